@@ -1,0 +1,30 @@
+"""Putting people's text into Markdown so that it stays text."""
+
+import re
+from urllib.parse import quote
+
+_MARKUP = re.compile(r"[\\`*_~\[\]<>|$]|^[#+-](?=[#\s-])|(?<=^\d)[.)](?=\s)|&(?=#?\w+;)", re.MULTILINE)
+
+
+def plain(text: object) -> str:
+    return _MARKUP.sub(lambda mark: "\\" + mark[0], str(text))
+
+
+def link(label: str, url: str | None) -> str:
+    return f"[{plain(label)}]({quote(url, safe='%/:?#@!&=+,;~*$')})" if url else plain(label)
+
+
+def code(text: str) -> str:
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    padding = " " if "`" in text else ""
+    return f"{fence}{padding}{' '.join(text.split())}{padding}{fence}"
+
+
+def block_quote(text: str) -> str:
+    return "\n".join(f"> {line}" for line in plain(text).splitlines())
+
+
+def shorten(text: str, length: int) -> str:
+    """One line of at most `length` characters."""
+    line = " ".join(text[: length * 4].split())
+    return line if len(line) <= length and len(text) <= length * 4 else line[: length - 1].rstrip() + "…"

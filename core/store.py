@@ -1,0 +1,158 @@
+"""One SQLite connection on one thread. A transaction is a synchronous function of the database."""
+
+import asyncio
+import contextlib
+import logging
+import sqlite3
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any, TypeVar, TypeVarTuple
+
+from sqlite_utils import Database
+
+T = TypeVar("T")
+Args = TypeVarTuple("Args")
+
+log = logging.getLogger(__name__)
+
+LOCK_WAIT_SECONDS = 5
+LARGEST_BATCH = 200
+_PASSING = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR}
+
+
+class StoreUnavailableError(Exception):
+    """The disk is full or another program holds the database. Nothing was written."""
+
+
+@dataclass(slots=True)
+class _Job:
+    run: Callable[[Database], Any]
+    writes: bool
+    done: asyncio.Future[Any]
+    result: Any = None
+    error: Exception | None = None
+
+
+def connect(path: Path) -> Database:
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not path.exists():
+        path.touch(mode=0o600)
+    connection = sqlite3.connect(
+        path, timeout=LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False, cached_statements=512
+    )
+    return Database(connection, execute_plugins=False)
+
+
+class Store:
+    """Runs jobs in the order given. Those that wait together share one commit, and so one fsync."""
+
+    def __init__(self, db: Database) -> None:
+        # FULL: what was confirmed survives a power cut. secure_delete: erased text leaves the file.
+        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
+            db.execute(f"PRAGMA {pragma}")
+        self.trouble: str | None = None
+        self._db = db
+        self._loop = asyncio.get_running_loop()
+        self._jobs: SimpleQueue[_Job | None] = SimpleQueue()
+        self._thread = threading.Thread(target=self._serve, name="store", daemon=True)
+        self._thread.start()
+
+    async def read(self, query: Callable[[Database, *Args], T], /, *args: *Args) -> T:
+        """Run `query` outside any write transaction, after everything that was asked before it."""
+        return await self._submit(lambda db: query(db, *args), writes=False)
+
+    async def write(self, transaction: Callable[[Database, *Args], T], /, *args: *Args) -> T:
+        """Run `transaction` whole or not at all, and return once it is on disk.
+
+        Cancelling the caller does not withdraw it.
+        """
+        return await self._submit(lambda db: transaction(db, *args), writes=True)
+
+    async def insist(self, transaction: Callable[[Database, *Args], T], /, *args: *Args) -> T:
+        """Like `write`, but wait out a full disk or a lock for as long as it lasts."""
+        pause = 0.05
+        while True:
+            try:
+                return await self.write(transaction, *args)
+            except StoreUnavailableError:
+                await asyncio.sleep(pause)
+                pause = min(pause * 2, 5)
+
+    async def close(self) -> None:
+        self._jobs.put(None)
+        await asyncio.to_thread(self._thread.join)
+        self._db.close()
+
+    def _submit(self, run: Callable[[Database], T], *, writes: bool) -> asyncio.Future[T]:
+        done: asyncio.Future[T] = self._loop.create_future()
+        self._jobs.put(_Job(run, writes, done))
+        return done
+
+    def _serve(self) -> None:
+        job = self._jobs.get()
+        while job:
+            batch, following = [job], []
+            while job.writes and len(batch) < LARGEST_BATCH and not following and not self._jobs.empty():
+                waiting = self._jobs.get()
+                if waiting and waiting.writes:
+                    batch.append(waiting)
+                else:
+                    following.append(waiting)
+            if job.writes:
+                self._commit(batch)
+            else:
+                self._run(job)
+            self._loop.call_soon_threadsafe(_settle, batch)
+            job = following[0] if following else self._jobs.get()
+
+    def _run(self, job: _Job) -> None:
+        try:
+            job.result = job.run(self._db)
+        except Exception as error:
+            job.error = StoreUnavailableError(str(error)) if _is_passing(error) else error
+
+    def _commit(self, batch: list[_Job]) -> None:
+        connection = self._db.conn
+        try:
+            connection.execute("BEGIN IMMEDIATE")
+            for job in batch:
+                connection.execute("SAVEPOINT job")
+                self._run(job)
+                if isinstance(job.error, StoreUnavailableError):
+                    raise job.error  # SQLite may have rolled back the other jobs too.
+                if job.error:
+                    connection.execute("ROLLBACK TO job")
+                connection.execute("RELEASE job")
+            connection.execute("COMMIT")
+        except (sqlite3.Error, StoreUnavailableError) as error:
+            with contextlib.suppress(sqlite3.Error):
+                connection.rollback()
+            for job in batch:
+                job.error = StoreUnavailableError(str(error))
+            self._report(str(error))
+        else:
+            self._report(None)
+
+    def _report(self, trouble: str | None) -> None:
+        if trouble and not self.trouble:
+            log.error("cannot write to the database (%s); nothing is confirmed until it works again", trouble)
+        elif self.trouble and not trouble:
+            log.info("the database can be written again")
+        self.trouble = trouble
+
+
+def _is_passing(error: Exception) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in _PASSING
+
+
+def _settle(batch: list[_Job]) -> None:
+    for job in batch:
+        if job.done.cancelled():
+            continue
+        if job.error:
+            job.done.set_exception(job.error)
+        else:
+            job.done.set_result(job.result)

@@ -1,0 +1,1 @@
+"""Built-in tools. Every module here is collected at start, as a plugin is."""
