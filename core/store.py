@@ -94,7 +94,8 @@ class Store:
     def _serve(self) -> None:
         job = self._jobs.get()
         while job:
-            batch, following = [job], []
+            batch = [job]
+            following: list[_Job | None] = []
             while job.writes and len(batch) < LARGEST_BATCH and not following and not self._jobs.empty():
                 waiting = self._jobs.get()
                 if waiting and waiting.writes:
