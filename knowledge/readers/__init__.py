@@ -1,0 +1,61 @@
+"""Turning files into documents. Each format is a module with `read(data, title) -> Document`."""
+
+import asyncio
+from pathlib import PurePath
+
+from knowledge.documents import Document
+from knowledge.errors import KnowledgeError
+from knowledge.readers import sandbox
+from knowledge.readers.limits import check_size
+from knowledge.readers.markdown import read_text
+
+__all__ = ["is_supported", "read_file", "read_text"]
+
+_BY_ENDING = {
+    **dict.fromkeys((".md", ".markdown", ".mdx", ".txt", ".text", ".rst"), "text"),
+    **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
+    **dict.fromkeys((".csv", ".tsv"), "csv"),
+    **dict.fromkeys((".xlsx", ".xlsm"), "xlsx"),
+    ".docx": "docx",
+    ".pdf": "pdf",
+}
+_BY_MEDIA_TYPE = {
+    "text/plain": "text",
+    "text/markdown": "text",
+    "text/html": "html",
+    "application/xhtml+xml": "html",
+    "text/csv": "csv",
+    "text/tab-separated-values": "csv",
+    "application/pdf": "pdf",
+    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": "xlsx",
+    "application/vnd.openxmlformats-officedocument.wordprocessingml.document": "docx",
+}
+# Text up to this size is read in less time than a process takes to start.
+_THREAD_BYTES = 100_000
+
+
+def is_supported(name: str) -> bool:
+    return PurePath(name).suffix.lower() in _BY_ENDING
+
+
+async def read_file(name: str, data: bytes, media_type: str = "") -> Document:
+    """Read a file without holding up or endangering this process. Fails with a `KnowledgeError`."""
+    check_size(len(data))
+    if not data:
+        raise KnowledgeError("reading.empty")
+    kind = _kind(name, data, media_type)
+    title = PurePath(name).stem if is_supported(name) else PurePath(name).name
+    if kind == "text" and len(data) <= _THREAD_BYTES:
+        return await asyncio.to_thread(sandbox.parse, kind, data, title)
+    return await sandbox.parse_apart(kind, data, title)
+
+
+def _kind(name: str, data: bytes, media_type: str) -> str:
+    if data.startswith(b"%PDF-"):
+        return "pdf"
+    named = _BY_ENDING.get(PurePath(name).suffix.lower())
+    declared = _BY_MEDIA_TYPE.get(media_type.partition(";")[0].strip().lower())
+    # Anything may be declared plain text, but a page that shows "README.md" is really HTML.
+    if kind := declared if declared == "html" else named or declared:
+        return kind
+    raise KnowledgeError("reading.unsupported")

@@ -1,0 +1,145 @@
+"""PDF files. They hold only placed lines, so paragraphs and headings are recovered from the layout."""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median_low
+from typing import Any
+
+import pypdfium2 as pdfium  # type: ignore[import-untyped]
+
+from knowledge.documents import Document
+from knowledge.errors import KnowledgeError
+from knowledge.readers.limits import PAGES
+from knowledge.readers.markdown import clean
+from knowledge.readers.outline import Outline
+
+_UNSPACED = re.compile("[\u2e80-\u9fff\uff00-\uffef]")
+# Ligatures, and the radicals that some fonts report in place of the characters they look like.
+_LOOKALIKES = re.compile("[\ufb00-\ufb06\u2e80-\u2fdf]")
+_LIST_ITEM = re.compile(
+    r"[•●▪◦·\uf0b7]|[-–*] |\(?\d{1,2}[.)] |\d{1,2}、|[一二三四五六七八九十]+、|第\w{1,4}条"
+)
+_SENTENCE_END = re.compile(r"[.!?:。！？：][\"'”’)）]?$")
+_PLACEHOLDER_TITLE = re.compile(r"untitled.*|microsoft \w+ - .*|powerpoint .*|.*\.[a-z]{3,4}", re.IGNORECASE)
+_HEADING_SCALE = 1.12
+_LONGEST_HEADING = 150
+
+
+@dataclass(frozen=True, slots=True)
+class _Line:
+    text: str
+    size: float
+    baseline: float
+    right: float
+
+
+def read(data: bytes, title: str) -> Document:
+    pdf = _open(data)
+    pages = [list(_lines(page)) for page in pdf]
+    if 10 * sum(map(bool, pages)) <= len(pages):  # A scan may still have a typed cover.
+        pictures = (page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE]) for page in pdf)
+        if any(next(found, None) for found in pictures):
+            raise KnowledgeError("reading.scanned")
+    pages = _without_running_heads(pages)
+    sizes: Counter[float] = Counter()
+    for line in (line for lines in pages for line in lines):
+        sizes[line.size] += len(line.text)
+    body = max(sizes, key=sizes.__getitem__, default=0)
+    heading_sizes = sorted((size for size in sizes if size > body * _HEADING_SCALE), reverse=True)
+    outline = Outline()
+    for number, lines in enumerate(pages, 1):
+        for size, text in _paragraphs(lines):
+            if size in heading_sizes and len(text) <= _LONGEST_HEADING:
+                outline.heading(heading_sizes.index(size) + 1, text, number)
+            else:
+                outline.paragraph(text, number)
+    declared = clean(pdf.get_metadata_value("Title"))
+    return outline.document(title, "" if _PLACEHOLDER_TITLE.fullmatch(declared) else declared)
+
+
+def _open(data: bytes) -> Any:
+    try:
+        pdf = pdfium.PdfDocument(data)
+    except pdfium.PdfiumError as error:
+        locked = error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY)
+        raise KnowledgeError("reading.locked" if locked else "reading.damaged") from None
+    if len(pdf) > PAGES:
+        raise KnowledgeError("reading.too_many_pages", pages=PAGES)
+    return pdf
+
+
+def _lines(page: Any) -> Iterator[_Line]:
+    characters = page.get_textpage()
+    offset = 0  # In UTF-16 units, as PDFium counts.
+    for raw in characters.get_text_range(errors="replace").split("\r\n"):
+        width = len(raw.encode("utf-16-le")) // 2
+        first, last = (
+            pdfium.raw.FPDFText_GetCharIndexFromTextIndex(characters, offset + index)
+            for index in (len(raw) - len(raw.lstrip()), width - 1 - len(raw) + len(raw.rstrip()))
+        )
+        offset += width + 2
+        text = " ".join(clean(_LOOKALIKES.sub(lambda it: unicodedata.normalize("NFKC", it[0]), raw)).split())
+        if text:
+            (size, baseline), (last_size, _) = _type(characters, first), _type(characters, last)
+            yield _Line(text, min(size, last_size), baseline, characters.get_charbox(max(last, 0))[2])
+    page.close()
+
+
+def _type(characters: Any, index: int) -> tuple[float, float]:
+    """A character's size as drawn, and its baseline."""
+    matrix = pdfium.raw.FS_MATRIX()
+    pdfium.raw.FPDFText_GetMatrix(characters, index, matrix)
+    size = pdfium.raw.FPDFText_GetFontSize(characters, index) * math.hypot(matrix.c, matrix.d)
+    return round(size * 2) / 2, matrix.f
+
+
+def _without_running_heads(pages: list[list[_Line]]) -> list[list[_Line]]:
+    """Drop page numbers, and all but the first of a line that tops or ends most pages."""
+
+    def mark(line: _Line, page: int) -> tuple[str, int]:
+        # A number that keeps step with the pages is a page number, wherever they start counting.
+        return re.sub(r"\d{1,4}", lambda it: str(int(it[0]) - page), line.text, count=1), round(line.baseline)
+
+    def marks(line: _Line, page: int) -> set[tuple[str, int]]:
+        return {mark(line, page), (line.text, round(line.baseline))}
+
+    edges = [sorted(lines, key=lambda line: line.baseline) for lines in pages]
+    edges = [[*{*lines[:1], *lines[-1:]}] if len(lines) > 2 else [] for lines in edges]
+    counts = Counter(each for page, lines in enumerate(edges) for line in lines for each in marks(line, page))
+    running = {each for each, count in counts.items() if count > max(2, len(pages) / 2)}
+    seen: set[tuple[str, int]] = set()
+    for page, lines in enumerate(edges):
+        for line in lines:
+            if marks(line, page) & seen or line.text == str(page + 1):
+                pages[page].remove(line)
+            seen |= marks(line, page) & running
+    return pages
+
+
+def _paragraphs(lines: list[_Line]) -> Iterator[tuple[float, str]]:
+    if not lines:
+        return
+    steps = sorted(step for above, below in pairwise(lines) if (step := above.baseline - below.baseline) > 1)
+    spacing = steps[len(steps) // 4] if steps else 0
+    margin = median_low(sorted(line.right for line in lines)[len(lines) // 2 :])
+    text = lines[0].text
+    for above, line in pairwise(lines):
+        step = above.baseline - line.baseline
+        stops_short = above.right < margin - 3 * above.size
+        if (
+            abs(line.size - above.size) > 0.5
+            or step > min(max(spacing * 1.25, line.size * 1.4), line.size * 2.4)
+            or ((stops_short or step < 0) and _SENTENCE_END.search(above.text))
+        ):
+            yield above.size, text
+            text = line.text
+        elif _LIST_ITEM.match(line.text) or above.right < margin - 12 * above.size:
+            text += "\n" + line.text
+        else:
+            text += ("" if _UNSPACED.search(text[-1] + line.text[0]) else " ") + line.text
+    yield lines[-1].size, text

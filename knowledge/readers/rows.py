@@ -1,0 +1,100 @@
+"""A table's rows as entries that make sense alone: each value under its column's name."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice, zip_longest
+
+from knowledge.documents import Section
+from knowledge.errors import KnowledgeError
+from knowledge.readers.limits import ROWS
+from knowledge.readers.markdown import clean
+
+Row = Sequence[str]
+
+_QUESTION = re.compile(
+    r"q|faq|(\w+ )?questions?|preguntas?|perguntas?|fragen?|domanda|вопросы?|问|問|\w{0,3}(问题|問題)|提问|質問|질문"
+)
+_ANSWER = re.compile(
+    r"a|(\w+ )?(answers?|reply|response)|respuestas?|respostas?|réponses?|antwort(en)?|risposta|ответы?"
+    r"|答|\w{0,3}(答案|回答|回复|答复|解答)|답변"
+)
+_NUMBER = re.compile(r"[\W\d]*\d[\W\d]*")
+_ROWS_TO_JUDGE_BY = 30
+
+
+def filled(rows: Iterable[Row]) -> list[Row]:
+    """The rows that hold something, tidied."""
+    tidied = ([clean(cell).strip() for cell in row] for row in rows)
+    kept: list[Row] = list(islice(filter(any, tidied), ROWS + 1))
+    if len(kept) > ROWS:
+        raise KnowledgeError("reading.too_many_rows", rows=ROWS)
+    return kept
+
+
+def entries(rows: Sequence[Row], headings: tuple[str, ...] = ()) -> Iterator[Section]:
+    """One section a row. Where there is a column of questions, the question is the heading."""
+    start = _first_table_row(rows)
+    if start:
+        yield Section(headings, "\n".join(labelled((), row) for row in rows[:start]))
+    names: Row = ()
+    if len(rows) > start + 1 and _is_header(rows[start]):
+        names, start = [" ".join(name.split()) for name in rows[start]], start + 1
+    asks, answers = _column(names, _QUESTION), _column(names, _ANSWER)
+    if asks is None and rows[start:]:
+        asks = _column_of_questions(rows[start : start + _ROWS_TO_JUDGE_BY])
+    names = ["" if column == answers and asks is not None else name for column, name in enumerate(names)]
+    header = rows[start - 1] if names else None
+    for row in rows[start:]:
+        if row == header:  # Repeated for each printed page.
+            continue
+        question = " ".join(row[asks].split()) if asks is not None and asks < len(row) else ""
+        rest = labelled(names, ["" if column == asks else cell for column, cell in enumerate(row)])
+        yield (
+            Section((*headings, question), rest)
+            if question and rest
+            else Section(headings, labelled(names, row))
+        )
+
+
+def labelled(names: Row, row: Row) -> str:
+    cells = [(name.rstrip(":："), cell) for name, cell in zip_longest(names, row, fillvalue="") if cell]
+    return ("\n" if any(names) else " | ").join(f"{name}: {cell}" if name else cell for name, cell in cells)
+
+
+def _first_table_row(rows: Sequence[Row]) -> int:
+    """Titles and notes above a table fill fewer cells than its header."""
+    widths = [len(set(row) - {""}) for row in rows[:_ROWS_TO_JUDGE_BY]]
+    widest = max(widths, default=0)
+    for index, width in enumerate(widths):
+        if _column(rows[index], _QUESTION) is not None and _column(rows[index], _ANSWER) is not None:
+            return index
+    usual = max(set(widths) - {1}, key=lambda width: (widths.count(width), width), default=widest)
+    return next((index for index, width in enumerate(widths) if width >= usual - (usual > 3)), 0)
+
+
+def _is_header(row: Row) -> bool:
+    """Names are short and are not questions. Some may be years, but not the first of them."""
+    cells = [cell for cell in row if cell]
+    numbers = [cell for cell in cells if _NUMBER.fullmatch(cell) and not re.fullmatch(r"(19|20)\d\d", cell)]
+    if len(cells) == 2 and (numbers or _is_question(cells[0])):
+        return False
+    return len(cells) > 1 and not _NUMBER.fullmatch(cells[0])
+
+
+def _column(names: Row, pattern: re.Pattern[str]) -> int | None:
+    for column, name in enumerate(names):
+        if pattern.fullmatch(unicodedata.normalize("NFKC", name).casefold().strip(" :?*")):
+            return column
+    return None
+
+
+def _column_of_questions(rows: Sequence[Row]) -> int | None:
+    for column, cells in enumerate(zip_longest(*rows, fillvalue="")):
+        if 2 * sum(map(_is_question, cells)) > len(rows):
+            return column
+    return None
+
+
+def _is_question(cell: str) -> bool:
+    return cell.endswith(("?", "？", "؟"))
