@@ -1,0 +1,97 @@
+"""Cuts a document into passages, which are shown, and those into sentences, which are embedded."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from knowledge.documents import Document
+
+SHORTEST_PASSAGE, LONGEST_PASSAGE = 300, 1100
+SHORTEST_SENTENCE, LONGEST_SENTENCE = 50, 400
+LONGEST_HEADING = 200
+
+_PARAGRAPH = re.compile(r"(?<=\n\n)(?=[^\n])")
+_SENTENCE = re.compile(r"(?<=[.!?؟।]\s)|(?<=[.!?][\"”’)]\s)|(?<=[。！？；\n])(?![”’」』）\n])")
+_CLAUSE = re.compile(r"(?<=[,;:]\s)|(?<=[，、：])")
+_WORD = re.compile(r"(?<=\s)")
+_WIDE = re.compile("[\u2e80-\ud7ff\uf900-\ufaff\uff00-\uffef]")
+
+
+class View(NamedTuple):
+    meaning: str  # What is embedded.
+    words: str  # What keywords are taken from.
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    headings: tuple[str, ...]
+    text: str
+    page: int | None
+
+    @property
+    def heading(self) -> str:
+        return " › ".join(self.headings)
+
+    def views(self, title: str) -> list[View]:
+        """The heading, then each sentence under it. The model reads too little to take a passage whole."""
+        nearest = self.headings[-1][:LONGEST_HEADING] if self.headings else ""
+        pieces = _fit(self.text, LONGEST_SENTENCE, (_SENTENCE, _CLAUSE, _WORD), always=True)
+        sentences = [" ".join(piece.split()) for piece in _join(pieces, SHORTEST_SENTENCE, LONGEST_SENTENCE)]
+        above = " ".join(heading[:LONGEST_HEADING] for heading in self.headings or (title,))
+        return [
+            View(nearest or sentences[0], above),
+            *(View(f"{nearest}: {sentence}" if nearest else sentence, sentence) for sentence in sentences),
+        ]
+
+
+def chunk(document: Document) -> list[Passage]:
+    passages = []
+    for section in document.sections:
+        paragraphs = (part for paragraph in _PARAGRAPH.split(section.text) for part in _divide(paragraph))
+        for text in _join(paragraphs, SHORTEST_PASSAGE, LONGEST_PASSAGE, wide=1):
+            passages.append(Passage(section.headings, text.strip("\n").rstrip(), section.page))
+    return passages
+
+
+def _divide(paragraph: str) -> Iterable[str]:
+    """A paragraph that is too long, in parts of about equal length."""
+    if len(paragraph) <= LONGEST_PASSAGE:
+        return [paragraph]
+    parts = len(paragraph) // LONGEST_PASSAGE + 1
+    sentences = _fit(paragraph, LONGEST_PASSAGE, (_SENTENCE, _CLAUSE, _WORD))
+    return _join(sentences, len(paragraph) // parts, LONGEST_PASSAGE, wide=1)
+
+
+def _width(text: str, wide: int = 3) -> int:
+    """A Chinese, Japanese or Korean character says about as much as three letters."""
+    return len(text) if wide == 1 or text.isascii() else len(text) + (wide - 1) * len(_WIDE.findall(text))
+
+
+def _fit(text: str, longest: int, breaks: tuple[re.Pattern[str], ...], always: bool = False) -> Iterator[str]:
+    """Pieces of at most `longest`, cut at the best kind of break that is there."""
+    if not always and _width(text) <= longest:
+        yield text
+    elif not breaks:
+        step = longest * len(text) // _width(text)
+        yield from (text[start : start + step] for start in range(0, len(text), step))
+    else:
+        pieces = (part for piece in breaks[0].split(text) for part in _fit(piece, longest, breaks[1:]))
+        yield from pieces if breaks[0] is _SENTENCE else _join(pieces, longest // 2, longest)
+
+
+def _join(pieces: Iterable[str], shortest: int, longest: int, wide: int = 3) -> list[str]:
+    """Join each piece that is under `shortest` to its neighbour, where that stays within `longest`."""
+    joined: list[str] = []
+    last = 0
+    for piece in pieces:
+        width = _width(piece, wide)
+        if joined and last < shortest and last + width <= longest:
+            joined[-1] += piece
+            last += width
+        else:
+            joined.append(piece)
+            last = width
+    if len(joined) > 1 and last < shortest and _width(joined[-2], wide) + last <= longest:
+        joined[-2:] = [joined[-2] + joined[-1]]
+    return [text for text in joined if text.strip()]
