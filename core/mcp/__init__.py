@@ -1,0 +1,1 @@
+"""Tools and resources from MCP servers."""
