@@ -30,8 +30,7 @@ _BY_MEDIA_TYPE = {
     "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": "xlsx",
     "application/vnd.openxmlformats-officedocument.wordprocessingml.document": "docx",
 }
-# Text up to this size is read in less time than a process takes to start.
-_THREAD_BYTES = 100_000
+_NOTE_BYTES = 100_000
 
 
 def is_supported(name: str) -> bool:
@@ -45,9 +44,21 @@ async def read_file(name: str, data: bytes, media_type: str = "") -> Document:
         raise KnowledgeError("reading.empty")
     kind = _kind(name, data, media_type)
     title = PurePath(name).stem if is_supported(name) else PurePath(name).name
-    if kind == "text" and len(data) <= _THREAD_BYTES:
-        return await asyncio.to_thread(sandbox.parse, kind, data, title)
-    return await sandbox.parse_apart(kind, data, title)
+    if kind == "text" and (note := _note(data)):
+        document = await asyncio.to_thread(read_text, note, title)
+    else:
+        document = await sandbox.parse(kind, data, title)
+    if not document.sections:
+        raise KnowledgeError("reading.empty")
+    return document
+
+
+def _note(data: bytes) -> str:
+    """Short UTF-8 text, which is read in less time than a process takes to start."""
+    try:
+        return data.decode() if len(data) <= _NOTE_BYTES and b"\0" not in data else ""
+    except UnicodeDecodeError:
+        return ""
 
 
 def _kind(name: str, data: bytes, media_type: str) -> str:

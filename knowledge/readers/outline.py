@@ -48,7 +48,8 @@ class Outline:
     def _keep_statement(self) -> None:
         """A heading over nothing is an unused label, unless it is long enough to say something itself."""
         _, text = self._open.pop()
-        if len(text.encode(errors="replace")) > _LONGEST_LABEL_BYTES:
+        guessed = self._page is not None  # On a page, it may be no more than large type.
+        if guessed or len(text.encode()) > _LONGEST_LABEL_BYTES:
             self.paragraph(text, self._page)
 
     def _top_heading(self) -> str:

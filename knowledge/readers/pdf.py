@@ -131,10 +131,13 @@ def _paragraphs(lines: list[_Line]) -> Iterator[tuple[float, str]]:
     for above, line in pairwise(lines):
         step = above.baseline - line.baseline
         stops_short = above.right < margin - 3 * above.size
-        if (
+        ends = _SENTENCE_END.search(above.text)
+        if not ends and not stops_short and line.text[0].islower():
+            text += " " + line.text
+        elif (
             abs(line.size - above.size) > 0.5
             or step > min(max(spacing * 1.25, line.size * 1.4), line.size * 2.4)
-            or ((stops_short or step < 0) and _SENTENCE_END.search(above.text))
+            or ((stops_short or step < 0) and ends)
         ):
             yield above.size, text
             text = line.text

@@ -13,13 +13,15 @@ from knowledge.readers.markdown import clean
 Row = Sequence[str]
 
 _QUESTION = re.compile(
-    r"q|faq|(\w+ )?questions?|preguntas?|perguntas?|fragen?|domanda|вопросы?|问|問|\w{0,3}(问题|問題)|提问|質問|질문"
+    r"q|faq|(\w+ )?questions?|preguntas?|perguntas?|fragen?|domanda|вопросы?"
+    r"|问|問|\w{0,3}(问题|問題)|提问|質問|질문"
 )
 _ANSWER = re.compile(
     r"a|(\w+ )?(answers?|reply|response)|respuestas?|respostas?|réponses?|antwort(en)?|risposta|ответы?"
     r"|答|\w{0,3}(答案|回答|回复|答复|解答)|답변"
 )
 _NUMBER = re.compile(r"[\W\d]*\d[\W\d]*")
+_UNIT = re.compile(r"[(\[（].{1,8}[)\]）]|[$€£¥%元]|°[CF]|USD|EUR|GBP|CNY|[kcm]?[gm]|ml|min|pcs")
 _ROWS_TO_JUDGE_BY = 30
 
 
@@ -40,6 +42,10 @@ def entries(rows: Sequence[Row], headings: tuple[str, ...] = ()) -> Iterator[Sec
     names: Row = ()
     if len(rows) > start + 1 and _is_header(rows[start]):
         names, start = [" ".join(name.split()) for name in rows[start]], start + 1
+    if names and len(rows) > start + 1 and _holds_units(rows[start]):
+        units = zip_longest(names, rows[start], fillvalue="")
+        names = [f"{name} ({unit.strip('()[]（）')})" if unit else name for name, unit in units]
+        start += 1
     asks, answers = _column(names, _QUESTION), _column(names, _ANSWER)
     if asks is None and rows[start:]:
         asks = _column_of_questions(rows[start : start + _ROWS_TO_JUDGE_BY])
@@ -64,13 +70,16 @@ def labelled(names: Row, row: Row) -> str:
 
 def _first_table_row(rows: Sequence[Row]) -> int:
     """Titles and notes above a table fill fewer cells than its header."""
-    widths = [len(set(row) - {""}) for row in rows[:_ROWS_TO_JUDGE_BY]]
-    widest = max(widths, default=0)
-    for index, width in enumerate(widths):
-        if _column(rows[index], _QUESTION) is not None and _column(rows[index], _ANSWER) is not None:
+    widths = [sum(map(bool, row)) for row in rows[:_ROWS_TO_JUDGE_BY]]
+    for index, row in enumerate(rows[:_ROWS_TO_JUDGE_BY]):
+        if _column(row, _QUESTION) is not None and _column(row, _ANSWER) is not None:
             return index
-    usual = max(set(widths) - {1}, key=lambda width: (widths.count(width), width), default=widest)
-    return next((index for index, width in enumerate(widths) if width >= usual - (usual > 3)), 0)
+    usual = max(set(widths) - {1}, key=lambda width: (widths.count(width), -width), default=1)
+    for index, width in enumerate(widths):
+        may_leave_one_blank = usual > 3 or (usual == 3 and not rows[index][0])  # Often the corner.
+        if width >= usual - may_leave_one_blank:
+            return index
+    return 0
 
 
 def _is_header(row: Row) -> bool:
@@ -80,6 +89,10 @@ def _is_header(row: Row) -> bool:
     if len(cells) == 2 and (numbers or _is_question(cells[0])):
         return False
     return len(cells) > 1 and not _NUMBER.fullmatch(cells[0])
+
+
+def _holds_units(row: Row) -> bool:
+    return not row[0] and all(_UNIT.fullmatch(cell) for cell in row if cell)
 
 
 def _column(names: Row, pattern: re.Pattern[str]) -> int | None:

@@ -20,15 +20,7 @@ log = logging.getLogger(__name__)
 _slots: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore] = WeakKeyDictionary()
 
 
-def parse(kind: str, data: bytes, title: str) -> Document:
-    document: Document = importlib.import_module(f"knowledge.readers.{kind}").read(data, title)
-    if not document.sections:
-        raise KnowledgeError("reading.empty")
-    limits.check_length(sum(len(section.text) for section in document.sections))
-    return document
-
-
-async def parse_apart(kind: str, data: bytes, title: str) -> Document:
+async def parse(kind: str, data: bytes, title: str) -> Document:
     async with _slots.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(limits.AT_ONCE)):
         process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"),
@@ -66,7 +58,8 @@ def serve() -> None:
     kind, title = json.loads(sys.stdin.buffer.readline())
     send = sys.stdout.buffer.write
     try:
-        document = parse(kind, sys.stdin.buffer.read(), title)
+        document = importlib.import_module(f"knowledge.readers.{kind}").read(sys.stdin.buffer.read(), title)
+        limits.check_length(sum(len(section.text) for section in document.sections))
     except KnowledgeError as error:
         send(_line({"key": error.key, "values": error.values}))
     except MemoryError:

@@ -1,6 +1,6 @@
 """Markdown and text files, in whatever encoding they were saved."""
 
-from charset_normalizer import from_bytes
+import chardet
 
 from knowledge.documents import Document
 from knowledge.errors import KnowledgeError
@@ -13,9 +13,11 @@ def read(data: bytes, title: str) -> Document:
 
 
 def decode(data: bytes) -> str:
-    match = from_bytes(data).best()
-    if match is None:
+    encoding = chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data))[
+        "encoding"
+    ]
+    if encoding is None:
         raise KnowledgeError("reading.not_text")
-    text = str(match)
+    text = data.decode(encoding, "replace")
     check_length(len(text))
     return text
