@@ -1,39 +1,30 @@
 """The way in to every model: retries, and the fallback in an outage."""
 
-import asyncio
-import itertools
 import logging
-import random
 import re
 import time
-from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import PurePath
-from typing import TypeVar
 
 from core.model.failures import ServiceError
 from core.model.messages import Completion, ModelError, ModelRequest, Usage
 from core.model.model import Bill, Model
+from core.model.patience import Patience
 from core.model.service import Service
 from core.model.settings import Endpoint, ModelSettings
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
 
-FIRST_WAIT = 0.1
-LONGEST_WAIT = 60
-# With a fallback at hand, nobody should wait long for the first choice.
-RETRIES_BEFORE_FALLBACK = 2
-LONGEST_WAIT_BEFORE_FALLBACK = 2
-DOWN_SECONDS = 60
+DOWN_SECONDS = 60  # How long calls go straight to the fallback.
 
 
 class ModelClient:
     """Fails only with `ModelError`."""
 
     def __init__(self, settings: ModelSettings) -> None:
-        self._settings = settings
+        self._timeout = settings.model_timeout
+        self._patience = Patience(settings.model_retries)
         self._services: list[Service] = []
         self._models: dict[str, Model] = {}
         if main := settings.main_endpoint():
@@ -65,7 +56,7 @@ class ModelClient:
         try:
             if self._fallback:
                 return await self._with_fallback(model, self._fallback, request, bill)
-            return await _retried(partial(model.complete, request, bill), self._settings.model_retries)
+            return await self._patience.retry(partial(model.complete, request, bill))
         except ServiceError as error:
             raise ModelError(error.kind, str(error), bill.usage) from None
 
@@ -76,7 +67,7 @@ class ModelClient:
         ending = PurePath(name).suffix.lower()
         name = "audio" + (".ogg" if ending in ("", ".oga", ".opus") else ending)
         try:
-            return await _retried(partial(self._transcribe, name, data), self._settings.model_retries)
+            return await self._patience.retry(partial(self._transcribe, name, data))
         except ServiceError as error:
             raise ModelError(error.kind, str(error), Usage()) from None
 
@@ -85,17 +76,16 @@ class ModelClient:
             await service.close()
 
     def _service(self, endpoint: Endpoint) -> Service:
-        self._services.append(Service(endpoint, self._settings.model_timeout))
+        self._services.append(Service(endpoint, self._timeout))
         return self._services[-1]
 
     async def _with_fallback(
         self, model: Model, spare: Model, request: ModelRequest, bill: Bill
     ) -> Completion:
-        retries = self._settings.model_retries
+        brief = Patience(min(self._patience.retries, 2), longest_wait=2, silences=0)
 
-        async def ask_first_choice(retries: int) -> Completion:
-            ask = partial(model.complete, request, bill)
-            completion = await _retried(ask, retries, LONGEST_WAIT_BEFORE_FALLBACK)
+        async def ask_first_choice(patience: Patience) -> Completion:
+            completion = await patience.retry(partial(model.complete, request, bill))
             model.down_until = 0
             return completion
 
@@ -103,34 +93,14 @@ class ModelClient:
             if was_down := model.down_until > 0:  # This call finds out whether it is back; others go round.
                 model.down_until = time.monotonic() + DOWN_SECONDS
             try:
-                return await ask_first_choice(0 if was_down else min(retries, RETRIES_BEFORE_FALLBACK))
+                return await ask_first_choice(Patience(0) if was_down else brief)
             except ServiceError as error:
-                if error.kind in ("refused", "too_long") and error.status != 404:
+                if error.kind in ("refused", "too_long") and error.status != 404:  # 404: a retired model.
                     raise
                 model.down_until = time.monotonic() + DOWN_SECONDS
                 log.warning("%s is down, so %s takes over: %s", model.name, spare.name, error)
         try:
-            return await _retried(partial(spare.complete, request, bill), retries)
+            return await self._patience.retry(partial(spare.complete, request, bill))
         except ServiceError as error:
             log.warning("The fallback %s failed too: %s", spare.name, error)
-            return await ask_first_choice(min(retries, RETRIES_BEFORE_FALLBACK))
-
-
-async def _retried(
-    attempt: Callable[[], Awaitable[T]], retries: int, longest_wait: float = LONGEST_WAIT
-) -> T:
-    silences = 0
-    for failures in itertools.count():
-        try:
-            return await attempt()
-        except ServiceError as error:
-            silences += error.silent
-            # A silence has already cost the whole timeout.
-            impatient = silences > (longest_wait == LONGEST_WAIT) or error.retry_after > longest_wait
-            if error.kind != "outage" or failures >= retries or impatient:
-                raise
-            backoff = min(FIRST_WAIT * 2**failures, longest_wait) * random.uniform(0.75, 1.25)
-            wait = max(error.retry_after, backoff)
-            log.info("A model call failed and is tried again in %.1f s: %s", wait, error)
-        await asyncio.sleep(wait)
-    raise AssertionError
+            return await ask_first_choice(brief)

@@ -10,7 +10,7 @@ _THINKING = ("think", "thinking", "thought")
 _TAGS = [f"<{slash}{name}>" for name in (*_THINKING, "tool_call") for slash in ("", "/")]
 _MARKUP = re.compile(
     r"(?P<code>```.*?```|`[^`\n]+`)"  # An answer may talk about these tags.
-    rf"|<(?P<tag>{'|'.join(_THINKING)}|tool_call)>(?P<inside>.*?)(?:</(?P=tag)>|\Z)"
+    rf"|<(?P<tag>{'|'.join(_THINKING)}|tool_call)>(?P<inside>.*?)(?:(?P<end></(?P=tag)>)|\Z)"
     r"|(?P<closer></think>)",
     re.DOTALL,
 )
@@ -23,12 +23,16 @@ class Written:
     began_thinking: bool = False  # The chat template, not the model, wrote the opening tag.
 
 
-def read(text: str) -> Written:
+def read(text: str, finished: bool = True) -> Written:
     # An emoji's two halves can arrive in different chunks.
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     written, position = Written(""), 0
     for found in _MARKUP.finditer(text) if "<" in text else ():
-        written.visible += text[position : found.end() if found["code"] else found.start()]
+        written.visible += text[position : found.start()]
+        mid_sentence = written.visible.rpartition("\n")[2].strip()
+        never_closed = finished and found["tag"] in _THINKING and not found["end"]
+        if found["code"] or (never_closed and mid_sentence):
+            written.visible += found[0]
         position = found.end()
         if found["closer"]:
             written = Written("", began_thinking=True)
@@ -43,7 +47,7 @@ def preview(text: str) -> str:
     start = text.rfind("<")
     if start >= 0 and any(tag.startswith(text[start:]) for tag in _TAGS if tag != text[start:]):
         text = text[:start]
-    return read(text).visible
+    return read(text, finished=False).visible
 
 
 def _calls(text: str) -> list[Json]:

@@ -83,7 +83,7 @@ class Reply:
     def _add_to_call(self, piece: Json) -> None:
         index, function = piece.get("index"), piece.get("function") or {}
         name, arguments = function.get("name") or "", function.get("arguments") or ""
-        call = self._call_continued_by(index, piece.get("id"), name)
+        call = self._call_continued_by(index, piece.get("id"), name, bool(arguments))
         if call is None:
             call = {"id": piece.get("id"), "type": "function", "function": {"name": "", "arguments": ""}}
             self._calls.append(call)
@@ -96,10 +96,14 @@ class Reply:
         if piece.get("extra_content"):
             call["extra_content"] = piece["extra_content"]
 
-    def _call_continued_by(self, index: int | None, call_id: str | None, name: str) -> Json | None:
+    def _call_continued_by(
+        self, index: int | None, call_id: str | None, name: str, more: bool
+    ) -> Json | None:
         """Neither `index` nor `id` can be trusted alone: each may be missing, or the same for every call."""
         call = self._call_at.get(index)
-        if call and name and _is_object(call["function"]["arguments"]):
+        if call and name and more and _is_object(call["function"]["arguments"]):
+            return None
+        if call and name and call["function"]["arguments"] and name != call["function"]["name"]:
             return None
         if call and call_id and call["id"] and call_id != call["id"]:
             earlier = next((each for each in self._calls if each["id"] == call_id), None)

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import ssl
 from collections.abc import AsyncIterator, Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -12,8 +13,6 @@ from core.model.messages import Json
 from core.model.settings import Endpoint
 
 if TYPE_CHECKING:
-    import ssl
-
     from openai import AsyncOpenAI
 
 # A pool looks over all its connections twice for each request, so many small pools beat one large one.
@@ -89,9 +88,11 @@ class Service:
             await client.close()
 
     @cached_property
-    def _tls(self) -> "ssl.SSLContext":
+    def _tls(self) -> ssl.SSLContext:
         import httpx2
 
+        if self._url.startswith("http://"):  # Trusts nobody, and saves the time to load certificates.
+            return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         return httpx2.create_ssl_context()
 
     @contextlib.asynccontextmanager
