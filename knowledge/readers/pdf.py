@@ -45,11 +45,11 @@ def read(data: bytes, title: str) -> Document:
         pictures = (page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE]) for page in pdf)
         if any(next(found, None) for found in pictures):
             raise KnowledgeError("reading.scanned")
-    pages = _without_running_heads(pages)
     sizes: Counter[float] = Counter()
     for line in (line for lines in pages for line in lines):
         sizes[line.size] += len(line.text)
     body = max(sizes, key=sizes.__getitem__, default=0)
+    _drop_running_heads(pages, body)
     heading_sizes = sorted((size for size in sizes if size > body * _HEADING_SCALE), reverse=True)
     outline = Outline()
     for number, lines in enumerate(pages, 1):
@@ -98,27 +98,32 @@ def _type(characters: Any, index: int) -> tuple[float, float]:
     return round(size * 2) / 2, matrix.f
 
 
-def _without_running_heads(pages: list[list[_Line]]) -> list[list[_Line]]:
-    """Drop page numbers, and all but the first of a line that tops or ends most pages."""
-
-    def mark(line: _Line, page: int) -> tuple[str, int]:
-        # A number that keeps step with the pages is a page number, wherever they start counting.
-        return re.sub(r"\d{1,4}", lambda it: str(int(it[0]) - page), line.text, count=1), round(line.baseline)
-
-    def marks(line: _Line, page: int) -> set[tuple[str, int]]:
-        return {mark(line, page), (line.text, round(line.baseline))}
-
-    edges = [sorted(lines, key=lambda line: line.baseline) for lines in pages]
-    edges = [[*{*lines[:1], *lines[-1:]}] if len(lines) > 2 else [] for lines in edges]
-    counts = Counter(each for page, lines in enumerate(edges) for line in lines for each in marks(line, page))
-    running = {each for each, count in counts.items() if count > max(2, len(pages) / 2)}
+def _drop_running_heads(pages: list[list[_Line]], body_size: float) -> None:
+    """Drop page numbers, and all but the first of a line that stands apart on most pages."""
+    margins = [
+        (page, line, _marks(line, page))
+        for page, lines in enumerate(pages)
+        for line in _standing_apart(lines)
+        if line.size <= body_size * _HEADING_SCALE
+    ]
+    counts = Counter(mark for _, _, marks in margins for mark in marks)
     seen: set[tuple[str, int]] = set()
-    for page, lines in enumerate(edges):
-        for line in lines:
-            if marks(line, page) & seen or line.text == str(page + 1):
-                pages[page].remove(line)
-            seen |= marks(line, page) & running
-    return pages
+    for page, line, marks in margins:
+        if marks & seen or line.text == str(page + 1):
+            pages[page].remove(line)
+        seen |= {mark for mark in marks if counts[mark] > max(2, len(pages) / 2)}
+
+
+def _standing_apart(lines: list[_Line]) -> set[_Line]:
+    ordered = sorted(lines, key=lambda line: line.baseline)
+    ends = [(ordered[0], ordered[1]), (ordered[-1], ordered[-2])] if len(lines) > 1 else []
+    return {end for end, inner in ends if abs(end.baseline - inner.baseline) > 2.5 * end.size}
+
+
+def _marks(line: _Line, page: int) -> set[tuple[str, int]]:
+    """What stays the same from page to page: the whole text, or all but a number that keeps step."""
+    stepless = re.sub(r"\d{1,4}", lambda number: f"<{int(number[0]) - page}>", line.text, count=1)
+    return {(text, round(line.baseline)) for text in (line.text, stepless)}
 
 
 def _paragraphs(lines: list[_Line]) -> Iterator[tuple[float, str]]:
