@@ -28,6 +28,7 @@ Json = dict[str, Any]
 
 DOWNLOAD_MEGABYTES = 20
 UPLOAD_MEGABYTES = 50
+BACKOFF_SECONDS = (0.2, 1, 2, 5, 10, 30)
 
 # Telegram answers these with a plain 400.
 _SHUT_OUT = (
@@ -48,6 +49,11 @@ class ConflictError(TryLaterError):
     """A webhook or another poller is taking the updates."""
 
 
+def pause(failure: PlatformError, attempt: int) -> float:
+    asked = failure.after if isinstance(failure, TryLaterError) else None
+    return asked or BACKOFF_SECONDS[min(attempt, len(BACKOFF_SECONDS)) - 1]
+
+
 class Api:
     def __init__(self, token: str, url: str) -> None:
         self._token = quote(token.strip(), safe=":")
@@ -57,6 +63,7 @@ class Api:
         logging.getLogger("httpx").setLevel(logging.WARNING)
         logging.getLogger("telegram").setLevel(logging.CRITICAL)
         warnings.filterwarnings("ignore", r"Please use 'Bot\.\w+' instead of 'Bot\.do_api_request")
+        warnings.filterwarnings("ignore", ".*attribute `retry_after` will be")  # Both types are handled.
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:

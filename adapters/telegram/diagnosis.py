@@ -12,9 +12,12 @@ BAD_WEBHOOK = (
 )
 PRIVACY_MODE = (
     "Telegram's privacy mode is on, so @mentions may not reach the bot in groups where it is not an admin. "
-    "Make it an admin, or send /setprivacy to @BotFather, choose Disable, then remove the bot and add it again."
+    "Make it an admin, or send /setprivacy to @BotFather, choose Disable, then remove it and add it again."
 )
-OTHER_POLLER = "Another program is polling Telegram with this token. Stop it, or give kibitz a bot of its own from @BotFather."
+OTHER_POLLER = (
+    "Another program, or a kibitz that is already running, is polling Telegram with this token. "
+    "Only one can: stop the other, or give this one a bot of its own from @BotFather."
+)
 OTHER_WEBHOOK = (
     "Telegram sends this bot's messages to another webhook. Stop the program that set it, "
     "open https://api.telegram.org/bot<token>/deleteWebhook, or give kibitz a bot of its own."

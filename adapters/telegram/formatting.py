@@ -25,6 +25,10 @@ _OPTIONS = (
 _DEEPEST = {"Strong": 1, "Emphasis": 1, "Strikethrough": 1, "BlockQuote": 1, "List": 8}
 _WEB_ADDRESS = re.compile(r"https?://[\w-]+(\.[\w-]+)+(:\d+)?([/?#]\S*)?", re.IGNORECASE)
 _GRID_COLUMNS = 48  # A wider grid wraps on a phone, and is then harder to read than a list.
+# CommonMark leaves the stars in "**注意：**这里", as it expects a space after punctuation. A stand-in
+# letter beside them, taken out again after parsing, lets them count.
+_STARS_BY_PUNCTUATION = re.compile(r"(?<=[：，。！？；）」』】》”])(?=\*\*\w)|(?<=\w\*\*)(?=[（「『【《“])")
+_LETTER = "\ufdd0"
 
 
 def convert(markdown: str) -> tuple[str, list[Json]]:
@@ -32,6 +36,7 @@ def convert(markdown: str) -> tuple[str, list[Json]]:
     symbols = config.markdown_symbol
     symbols.heading_level_1 = symbols.heading_level_2 = symbols.heading_level_3 = symbols.heading_level_4 = ""
     symbols.unordered_list_item, symbols.task_uncompleted = "•", "☐"
+    markdown = _STARS_BY_PUNCTUATION.sub(_LETTER, markdown)
     steps = _literal(pyromark.events_with_range(markdown, options=_OPTIONS), markdown.encode())
     text, entities, _ = EventWalker(config, markdown).walk(tuple(_shallow(_tables(_links(steps)))))
     return text, [entity.to_dict() for entity in entities]
@@ -49,6 +54,8 @@ def _literal(steps: Iterable[Step], source: bytes) -> Iterator[Step]:
     """HTML and a single tilde, as in "3~5 days", are text."""
     for event, span in steps:
         edge, tag = _tag(event)
+        if not tag and isinstance(event, dict) and "TaskListMarker" not in event:
+            event = {kind: text.replace(_LETTER, "") for kind, text in event.items()}
         if tag == "HtmlBlock":
             yield {edge: "Paragraph"}, span
         elif tag == "Strikethrough" and not source.startswith(b"~~", span["start"]):

@@ -5,29 +5,25 @@ import contextlib
 import hmac
 import json
 import logging
-import re
 import time
-from collections.abc import Coroutine, Sequence
+from collections.abc import Coroutine
 from dataclasses import dataclass, field
 from typing import Any
 
-from telegram import BotCommand
-
-from adapters.telegram import diagnosis
-from adapters.telegram.api import Api, ConflictError, Json, Lane, TokenRejectedError
+from adapters.telegram import diagnosis, menu
+from adapters.telegram.api import Api, ConflictError, Json, Lane, TokenRejectedError, pause
 from adapters.telegram.incoming import KINDS, event_of
+from adapters.telegram.privacy import Privacy
 from core.errors import ConfigurationError
-from core.platform import Health, Host, MenuItem, PlatformError, TryLaterError
+from core.platform import Health, Host, PlatformError, TryLaterError
 
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 25
 GRACE_SECONDS = 10  # A poll that is this late is on a dead connection.
-CHECK_SECONDS = 30  # Between looks at the webhook, and at privacy mode while it is on.
-BACKOFF_SECONDS = (0.2, 1, 2, 5, 10, 30)
+CHECK_SECONDS = 30  # Between looks at the webhook.
 
 _WEBHOOK_MARK = "telegram:webhook"
-_PRIVACY_WARNING = "telegram.privacy_mode"
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +42,7 @@ class Listener:
         self._tasks: set[asyncio.Task[None]] = set()
         self._offset: int | None = None
         self._failures = 0
-        self._admin_in: dict[int, bool] = {}  # By group. Kept only while privacy mode is on.
+        self._privacy: Privacy | None = None
 
     async def listen(self, host: Host) -> None:
         self._host = host
@@ -84,11 +80,10 @@ class Listener:
         self._me = await diagnosis.identify(self._polls)
         self._ready.set()
         log.info("Telegram knows this bot as @%s", self._me["username"])
-        self._spawn(self._publish(self._host.menu))
+        self._spawn(menu.publish(self._chores, self._host.menu))
         if diagnosis.in_privacy_mode(self._me):
-            log.warning(diagnosis.PRIVACY_MODE)
-            self._spawn(self._watch_privacy())
-        self._review_privacy()
+            self._privacy = Privacy(self._chores, self._health, str(self._me["id"]))
+            self._spawn(self._privacy.watch())
 
     async def _poll(self) -> None:
         # The first poll returns at once, so that health need not wait for a quiet long one to end.
@@ -125,8 +120,8 @@ class Listener:
                     events.append(event)
                 if "callback_query" in update:
                     presses.append(update["callback_query"]["id"])
-                if diagnosis.in_privacy_mode(self._me):
-                    self._note_group(update)
+                if self._privacy:
+                    self._privacy.note(update)
             except Exception as failure:  # Telegram would repeat it for ever, with the rest behind it.
                 log.warning("Skipped a Telegram update that could not be read (%s)", type(failure).__name__)
         if events:
@@ -175,7 +170,7 @@ class Listener:
     async def _back_off(self, failure: PlatformError) -> None:
         self._out_of_contact(diagnosis.problem_of(failure))
         self._failures += 1
-        await asyncio.sleep(_pause(failure, self._failures))
+        await asyncio.sleep(pause(failure, self._failures))
 
     def _spawn(self, chore: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(chore)
@@ -186,67 +181,3 @@ class Listener:
         with contextlib.suppress(PlatformError):  # At worst the button spins a little longer.
             async with self._chores.bot() as bot:
                 await bot.answer_callback_query(press)
-
-    async def _publish(self, menu: Sequence[MenuItem]) -> None:
-        items = [item for item in menu if not item.owner_only]
-        for language in sorted({"en"}.union(*(item.descriptions for item in items))):
-            for attempt in range(1, len(BACKOFF_SECONDS) + 1):
-                try:
-                    async with self._chores.bot() as bot:
-                        code = None if language == "en" else language
-                        await bot.set_my_commands(_commands(items, language), language_code=code)
-                    break
-                except PlatformError as failure:
-                    log.warning("Telegram did not take the command menu (%s): %s", language, failure)
-                    if not isinstance(failure, TryLaterError):
-                        break
-                    await asyncio.sleep(_pause(failure, attempt))
-
-    async def _watch_privacy(self) -> None:
-        while diagnosis.in_privacy_mode(self._me):
-            await asyncio.sleep(CHECK_SECONDS)
-            with contextlib.suppress(PlatformError):
-                self._me = await diagnosis.identify(self._chores)
-            self._review_privacy()
-
-    def _note_group(self, update: Json) -> None:
-        """Privacy mode does not apply where the bot is an admin."""
-        match update:
-            case {"my_chat_member": {"chat": {"id": group}, "new_chat_member": {"status": status}}} if (
-                group < 0
-            ):
-                self._admin_in[group] = status == "administrator"
-                if status in ("left", "kicked"):
-                    del self._admin_in[group]
-                self._review_privacy()
-            case {"message": {"chat": {"id": group}, "migrate_to_chat_id": _}}:
-                self._admin_in.pop(group, None)
-            case {"message": {"chat": {"id": group}}} if group < 0 and group not in self._admin_in:
-                self._admin_in[group] = False
-                self._spawn(self._look_up_own_rank(group))
-
-    async def _look_up_own_rank(self, group: int) -> None:
-        with contextlib.suppress(PlatformError):
-            self._admin_in[group] = str(self._me["id"]) in await diagnosis.admins(self._chores, group)
-        self._review_privacy()
-
-    def _review_privacy(self) -> None:
-        admin_everywhere = self._admin_in and all(self._admin_in.values())
-        if diagnosis.in_privacy_mode(self._me) and not admin_everywhere:
-            self._health.warnings.add(_PRIVACY_WARNING)
-        else:
-            self._health.warnings.discard(_PRIVACY_WARNING)
-
-
-def _pause(failure: PlatformError, attempt: int) -> float:
-    asked = failure.after if isinstance(failure, TryLaterError) else None
-    return asked or BACKOFF_SECONDS[min(attempt, len(BACKOFF_SECONDS)) - 1]
-
-
-def _commands(items: Sequence[MenuItem], language: str) -> list[BotCommand]:
-    named = {item.name.replace(" ", "_"): item.descriptions for item in items}
-    return [
-        BotCommand(name, (descriptions.get(language) or descriptions["en"] or name)[:256])
-        for name, descriptions in named.items()
-        if re.fullmatch("[a-z0-9_]{1,32}", name)  # One other name would sink the whole menu.
-    ][:100]

@@ -52,7 +52,7 @@ def split(text: str, entities: list[Json]) -> list[Part]:
     )
     parts, start = [], 0
     while start < len(units):
-        inside = []
+        inside: list[Json] = []
         while waiting and waiting[0]["offset"] < start + MAX_UNITS and len(inside) <= MAX_ENTITIES:
             inside.append(waiting.popleft())
         limit = inside[-1]["offset"] if len(inside) > MAX_ENTITIES else start + MAX_UNITS

@@ -70,7 +70,9 @@ class TelegramPlatform:
     async def send(self, target: Target, part: Part, buttons: Buttons = ()) -> str:
         async def attempt(part: Part) -> str:
             async with self._sends.bot() as bot:
-                return str((await bot.send_message(**_address(target), **_content(part, buttons))).message_id)
+                # Not `send_message`, which spends a fifth of a send's CPU time on parsing the answer.
+                sent = await bot.do_api_request("sendMessage", _address(target) | _content(part, buttons))
+                return str(sent["message_id"])
 
         return await _forgiving_links(attempt, part)
 
