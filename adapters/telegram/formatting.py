@@ -38,15 +38,16 @@ def convert(markdown: str) -> tuple[str, list[Json]]:
     symbols.unordered_list_item, symbols.task_uncompleted = "•", "☐"
     markdown = _STARS_BY_PUNCTUATION.sub(_LETTER, markdown)
     steps = _literal(pyromark.events_with_range(markdown, options=_OPTIONS), markdown.encode())
-    text, entities, _ = EventWalker(config, markdown).walk(tuple(_shallow(_tables(_links(steps)))))
+    text, entities, _ = EventWalker(config, markdown).walk(tuple(_shallow(_blocks(_links(steps)))))
     return text, [entity.to_dict() for entity in entities]
 
 
 def _tag(event: Any) -> tuple[str, str]:
     """("Start", "Link"), ("End", "Strong") and so on; empty for what is not a tag."""
-    match event:
-        case {"Start": tag} | {"End": tag}:
-            return next(iter(event)), tag if isinstance(tag, str) else next(iter(tag))
+    if isinstance(event, dict):
+        [(edge, tag)] = event.items()
+        if edge in ("Start", "End"):
+            return edge, tag if isinstance(tag, str) else next(iter(tag))
     return "", ""
 
 
@@ -94,17 +95,19 @@ def _links(steps: Iterable[Step]) -> Iterator[Step]:
                 yield {"End": "Link"}, span
 
 
-def _tables(steps: Iterator[Step]) -> Iterator[Step]:
-    """A narrow table stays a grid. A wide one, or one with links, becomes a list of its rows."""
-    for first in steps:
-        if _tag(first[0]) != ("Start", "Table"):
-            yield first
+def _blocks(steps: Iterator[Step]) -> Iterator[Step]:
+    """A table that would not line up, or has links, becomes a list of its rows."""
+    for event, span in steps:
+        _, tag = _tag(event)
+        if tag not in ("Table", "CodeBlock"):
+            yield event, span
             continue
-        table = list(takewhile(lambda step: step[0] != {"End": "Table"}, steps))
-        if _fits_grid(table):
-            yield from (first, *table, ({"End": "Table"}, first[1]))
-        else:
-            yield from ((event, first[1]) for event in _as_list(table))
+        inside = list(takewhile(lambda step: step[0] not in ({"End": "Table"}, {"End": "CodeBlock"}), steps))
+        if tag == "Table" and not _fits_grid(inside):
+            yield from ((each, span) for each in _as_list(inside))
+        # Empty code blocks show nothing, and a run of them takes the library quadratic time.
+        elif tag == "Table" or any(each["Text"].strip() for each, _ in inside):
+            yield from ((event, span), *inside, ({"End": tag}, span))
 
 
 def _fits_grid(table: list[Step]) -> bool:
@@ -152,7 +155,10 @@ def _shallow(steps: Iterable[Step]) -> Iterator[Step]:
     depth: Counter[str] = Counter()
     for event, span in steps:
         edge, tag = _tag(event)
+        if tag not in _DEEPEST:
+            yield event, span
+            continue
         depth[tag] += edge == "Start"
-        if tag not in _DEEPEST or depth[tag] <= _DEEPEST[tag]:
+        if depth[tag] <= _DEEPEST[tag]:
             yield event, span
         depth[tag] -= edge == "End"

@@ -129,7 +129,7 @@ def test_deep_nesting_does_not_multiply_the_text(opener):
 
 
 def test_blank_text_is_no_message_and_half_an_emoji_is_replaced():
-    assert render(" \n\n ") == []
+    assert render(" \n\n ") == render("```\n\n```\n" * 5000) == []
     assert seen("*cut* \ud83d")[0]["text"] == "cut \ufffd"
 
 
