@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
 import anyio
-from mcp import Client, ConnectionClosedError, MCPError, RequestTimeoutError, SessionNotFoundError, types
+from mcp import Client, ConnectionClosedError, MCPError, RequestTimeoutError, types
 from pydantic import ValidationError
 
 from core.errors import ToolError
@@ -58,9 +58,11 @@ class Connection:
     def stop(self) -> None:
         self._scope.cancel()
 
-    async def request(self, send: Callable[[Client], Awaitable[T]], repeatable: bool) -> T:
+    async def request(
+        self, send: Callable[[Client], Awaitable[T]], repeatable: bool, retry: bool = True
+    ) -> T:
         """Raises `ToolError`. A request that may have had an effect is never sent twice."""
-        if not self._client:
+        if not (self._client and repeatable):  # With only one try, first make sure that the server is there.
             self._check()
         await self.settled.wait()
         if not (client := self._client):
@@ -71,12 +73,10 @@ class Connection:
             # Servers report a lost session in too many ways to list, so any failure leads to a check.
             if client is self._client:
                 self._check()
-            if not isinstance(error, RequestTimeoutError) and (
-                repeatable or isinstance(error, SessionNotFoundError)
-            ):
+            if retry and repeatable and not isinstance(error, RequestTimeoutError):
                 await self.settled.wait()
                 if client is not self._client:
-                    return await self.request(send, repeatable=False)
+                    return await self.request(send, repeatable, retry=False)
             unsure = isinstance(error, RequestTimeoutError | ConnectionClosedError) and not repeatable
             advice = " The action may or may not have happened: say so, and do not repeat it." * unsure
             raise ToolError(f"The {self.name} server failed: {self._explained(error)}.{advice}") from None
