@@ -24,6 +24,8 @@ MOST_DIRECT_CHATS = 100  # Read unasked, the latest first. Any other is read whe
 OLDEST = timedelta(days=7)
 RETRY_SECONDS = 30.0
 
+_HAS_MESSAGES = (discord.TextChannel, discord.VoiceChannel, discord.StageChannel, discord.Thread)
+
 PREFIX = "discord:"
 FIRST_START = "discord:first-start"
 _CHANNEL, _DIRECT, _JOINED = "discord:channel:", "discord:direct:", "discord:joined:"
@@ -61,8 +63,9 @@ class CatchUp:
         if guild.unavailable:
             return []
         self._known.add(guild.id)
-        for channel in (*guild.text_channels, *guild.voice_channels, *guild.stage_channels, *guild.threads):
-            if (channel.last_message_id or 0) > self._read_up_to(guild, channel.id):
+        for channel in (*guild.channels, *guild.threads):
+            latest = channel.last_message_id if isinstance(channel, _HAS_MESSAGES) else None
+            if latest and latest > self._read_up_to(guild, channel.id):
                 self.behind[channel.id] = Arrears(guild)
         key, joined = f"{_JOINED}{guild.id}", _joined(guild)
         if joined <= int(self._marks.get(key, self._marks[FIRST_START])):

@@ -44,6 +44,9 @@ async def listen(token: str, host: Host, health: Health) -> None:
             raise
         except (PlatformError, SessionLostError, discord.ConnectionClosed) as error:
             health.problem = f"{error}. Reconnecting."
+        except Exception as error:
+            log.exception("Discord's session failed")
+            health.problem = f"Discord's session failed ({type(error).__name__}). Reconnecting."
         finally:
             health.connected = False
         if time.monotonic() - started > LONGEST_PAUSE:
@@ -65,9 +68,12 @@ async def _serve(token: str, host: Host, health: Health) -> None:
         try:
             # The menu should match the code that answers it, but not at the price of staying offline.
             await asyncio.wait([menu], timeout=3)
-            running = [asyncio.create_task(_connect(session)), asyncio.create_task(session.hand_over())]
+            running = [
+                asyncio.create_task(job) for job in (_connect(session), session.hand_over(), session.watch())
+            ]
             tasks += running
             ended, _ = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
+            # discord.py closes itself before it raises the reason, and the others may fail on that first.
             await (running[0] if session.is_closed() else ended.pop())
         finally:
             for task in tasks:

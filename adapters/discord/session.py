@@ -56,7 +56,7 @@ class Session(discord.Client):
         self._catch_up = CatchUp(self, marks)
         self._waiting: asyncio.Queue[_Heard | discord.Guild] = asyncio.Queue(MOST_WAITING)
         self._overflowed = False
-        self._live = asyncio.Event()
+        self._live, self._invalid = asyncio.Event(), asyncio.Event()
         self._commands: dict[str, asyncio.Task[Message]] = {}  # Acknowledged, but not yet stored.
         self._thumbs: dict[tuple[int, int], int] = {}
 
@@ -74,12 +74,18 @@ class Session(discord.Client):
                 if isinstance(event, Message):
                     self._commands.pop(event.id, None)
 
+    async def watch(self) -> None:
+        """Step in before discord.py starts a new session by itself, with no backoff or catch-up."""
+        await self._invalid.wait()
+        raise SessionLostError("Discord ended the session")
+
     async def hand_over_commands(self) -> None:
         """A last try for slash commands and presses, which no history holds."""
         if self._commands:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(2):
-                    await self._host.receive(await asyncio.gather(*self._commands.values()))
+                    commands = await asyncio.gather(*map(_unless_faulty, self._commands.values()))
+                    await self._host.receive(list(filter(None, commands)))
 
     async def _next_events(self) -> list[Event]:
         behind = self._catch_up.behind
@@ -103,7 +109,7 @@ class Session(discord.Client):
             *self._catch_up.notice(guild, item.channel_id),
             *await self._missed(item.channel_id, item.id),
         ]
-        if event := await item.translate(guild):
+        if event := await _unless_faulty(item.translate(guild)):
             events.append(event)
         if item.id and item.in_history:
             self._catch_up.advance(guild, item.channel_id, item.id)
@@ -113,7 +119,8 @@ class Session(discord.Client):
         if not (arrears := self._catch_up.behind.get(channel_id)):
             return []
         messages = await self._catch_up.read(channel_id, before)
-        return [said for message in messages if (said := await self._said(message, arrears.guild))]
+        events = [await _unless_faulty(self._said(message, arrears.guild)) for message in messages]
+        return list(filter(None, events))
 
     async def _said(self, message: discord.Message, guild: discord.Guild | None) -> Message | None:
         if not incoming.from_a_person(message):
@@ -149,10 +156,6 @@ class Session(discord.Client):
         if guild or not guild_id:  # A server that the bot has just left must not pass for a direct chat.
             self._queue(_Heard(guild, channel_id, translate, id, in_history=id is not None))
 
-    async def before_identify_hook(self, shard_id: int | None, *, initial: bool = False) -> None:
-        if not initial:
-            raise SessionLostError("Discord ended the session")
-
     async def on_connect(self) -> None:
         log.info("Discord is connected as %s", self.user)
         self._live.set()
@@ -164,6 +167,8 @@ class Session(discord.Client):
     async def on_disconnect(self) -> None:
         self._health.connected = False
         self._health.problem = self._health.problem or "The connection to Discord dropped. Reconnecting."
+        if self.ws and not self.ws.session_id:
+            self._invalid.set()
 
     async def on_socket_raw_receive(self, _: str) -> None:
         self._health.last_contact = time.time()
@@ -240,6 +245,15 @@ class Session(discord.Client):
             self._queue(
                 _Heard(interaction.guild, channel_id, lambda _: asyncio.shield(command), interaction.id)
             )
+
+
+async def _unless_faulty(translation: Awaitable[Event | None]) -> Event | None:
+    """A message that cannot be read would otherwise end this session, and each later one at catch-up."""
+    try:
+        return await translation
+    except Exception:
+        log.exception("A Discord event could not be read and was skipped")
+        return None
 
 
 async def _acknowledge(interaction: discord.Interaction) -> Message:

@@ -50,7 +50,7 @@ def _command(name: str, items: list[MenuItem]) -> dict[str, Any]:
     if items[0].name == name:
         command = _entry(items[0])
     else:
-        options = [_entry(item) | {"type": _SUBCOMMAND} for item in items]
+        options: list[dict[str, Any]] = [_entry(item) | {"type": _SUBCOMMAND} for item in items]
         summary = ", ".join(option["name"] for option in options)
         command = _described(name, {DEFAULT: summary}) | {"options": options}
     if all(item.owner_only for item in items):

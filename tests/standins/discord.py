@@ -168,7 +168,7 @@ class DiscordStandIn:
                 "referenced_message": quoted
                 and {k: v for k, v in quoted.items() if k != "referenced_message"},
             }
-        message = room.messages[id] = message | fields
+        message = room.messages[id] = message | {"mentions": [], "attachments": []} | fields
         self.announce("MESSAGE_CREATE", room, message)
         return message
 
