@@ -1,5 +1,6 @@
 """One model, and getting a request into a form that it takes."""
 
+import contextlib
 import logging
 from dataclasses import replace
 
@@ -46,6 +47,9 @@ class Model:
     async def complete(self, request: ModelRequest, bill: Bill) -> Completion:
         """Ask, and ask again in another form for as long as the refusal shows how."""
         dialect, tried = self._dialect, list[Dialect]()
+        if self._endpoint.provider.drops_images and has_images(request):
+            with contextlib.suppress(ServiceError):  # A proxy may pass on only the compatible API.
+                dialect = replace(dialect, images=await self._service.has_vision(self.name))
         cap = min(request.max_tokens or self.max_tokens, self.context_tokens // 2)
         budget = self.context_tokens - cap
         while True:

@@ -14,6 +14,7 @@ class Provider:
     context_tokens: int = 32_768  # Less than most models take, since every token is paid for.
     cap_field: str = "max_tokens"
     with_tools: Json = field(default_factory=dict)  # Fields without which tools are refused.
+    drops_images: bool = False  # A text-only model is given the question alone, and makes a picture up.
 
 
 PROVIDERS = {
@@ -33,5 +34,7 @@ PROVIDERS = {
     ),
     "openrouter": Provider("OpenRouter", "https://openrouter.ai/api/v1", "openrouter/auto"),
     # Ollama cuts a longer prompt without a word, so the client has to stay within its default.
-    "ollama": Provider("Ollama", "http://127.0.0.1:11434/v1", needs_key=False, context_tokens=4096),
+    "ollama": Provider(
+        "Ollama", "http://127.0.0.1:11434/v1", needs_key=False, context_tokens=4096, drops_images=True
+    ),
 }

@@ -70,6 +70,13 @@ class Service:
                     silence.reschedule(asyncio.get_running_loop().time() + self._timeout)
                     on_chunk(chunk)
 
+    async def has_vision(self, model: str) -> bool:
+        """Asks Ollama's own API, which stands beside the compatible one."""
+        async with self._call() as (client, _):
+            url = f"{self._url.removesuffix('/v1')}/api/show"
+            shown: Any = await client.post(url, body={"model": model}, cast_to=object)
+            return "vision" in shown.get("capabilities", ["vision"])
+
     async def transcribe(self, model: str, name: str, data: bytes) -> str:
         async with self._call() as (client, _):
             heard: Any = await client.post(

@@ -74,6 +74,15 @@ async def test_a_text_only_model_is_told_of_the_picture_and_the_next_question_wo
     assert (await client.complete(asking())).saw_images
 
 
+@pytest.mark.parametrize("sees", [True, False])
+async def test_ollama_is_asked_whether_the_model_sees_since_it_never_refuses_a_picture(model, connect, sees):
+    model.capabilities = ["completion", "vision"] if sees else ["completion"]
+    step = model.will_say("Fine.")
+
+    assert (await connect(provider="ollama").complete(asking(LOOK))).saw_images is sees
+    assert ("cannot see it" in step.request.last) is not sees
+
+
 async def test_one_broken_picture_does_not_blind_the_model(model, client):
     model.will_fail(400, "You uploaded an unsupported image.")
     model.otherwise = "A cat."

@@ -71,6 +71,7 @@ class ModelStandIn:
         self.otherwise = None
         self.reports_usage = True
         self.refuses = lambda request: None  # Returns a message to answer 400 with, using up no step.
+        self.capabilities = ["completion", "vision"]  # As Ollama lists them.
         self.steps = []
         self.unexpected = []
         self._ids = itertools.count(1)
@@ -82,6 +83,7 @@ class ModelStandIn:
         app = web.Application(client_max_size=64 << 20)
         app.router.add_post("/v1/chat/completions", model._complete)
         app.router.add_post("/v1/audio/transcriptions", model._transcribe)
+        app.router.add_post("/api/show", model._show)
         async with serve(app) as url:
             model.url = f"{url}/v1"
             yield model
@@ -153,6 +155,9 @@ class ModelStandIn:
         if problem := problem or self.refuses(request):
             return _refusal(problem)
         return await self._follow_script(http, request, audio=False)
+
+    async def _show(self, http):
+        return web.json_response({"capabilities": self.capabilities})
 
     async def _transcribe(self, http):
         form = await http.post()
