@@ -49,7 +49,7 @@ def chunk(document: Document) -> list[Passage]:
     passages = []
     for section in document.sections:
         paragraphs = (part for paragraph in _PARAGRAPH.split(section.text) for part in _divide(paragraph))
-        for text in _join(paragraphs, SHORTEST_PASSAGE, LONGEST_PASSAGE, wide=1):
+        for text in _join(paragraphs, SHORTEST_PASSAGE, LONGEST_PASSAGE):
             passages.append(Passage(section.headings, text.strip("\n").rstrip(), section.page))
     return passages
 
@@ -63,17 +63,17 @@ def _divide(paragraph: str) -> Iterable[str]:
     return _join(sentences, len(paragraph) // parts, LONGEST_PASSAGE, wide=1)
 
 
-def _width(text: str, wide: int = 3) -> int:
+def width(text: str, wide: int = 3) -> int:
     """A Chinese, Japanese or Korean character says about as much as three letters."""
     return len(text) if wide == 1 or text.isascii() else len(text) + (wide - 1) * len(_WIDE.findall(text))
 
 
 def _fit(text: str, longest: int, breaks: tuple[re.Pattern[str], ...], always: bool = False) -> Iterator[str]:
     """Pieces of at most `longest`, cut at the best kind of break that is there."""
-    if not always and _width(text) <= longest:
+    if not always and width(text) <= longest:
         yield text
     elif not breaks:
-        step = longest * len(text) // _width(text)
+        step = longest * len(text) // width(text)
         yield from (text[start : start + step] for start in range(0, len(text), step))
     else:
         pieces = (part for piece in breaks[0].split(text) for part in _fit(piece, longest, breaks[1:]))
@@ -85,13 +85,13 @@ def _join(pieces: Iterable[str], shortest: int, longest: int, wide: int = 3) -> 
     joined: list[str] = []
     last = 0
     for piece in pieces:
-        width = _width(piece, wide)
-        if joined and last < shortest and last + width <= longest:
+        size = width(piece, wide)
+        if joined and last < shortest and last + size <= longest:
             joined[-1] += piece
-            last += width
+            last += size
         else:
             joined.append(piece)
-            last = width
-    if len(joined) > 1 and last < shortest and _width(joined[-2], wide) + last <= longest:
+            last = size
+    if len(joined) > 1 and last < shortest and width(joined[-2], wide) + last <= longest:
         joined[-2:] = [joined[-2] + joined[-1]]
     return [text for text in joined if text.strip()]

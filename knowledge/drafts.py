@@ -65,22 +65,30 @@ def stage(db: Database, draft: Draft, sections: str) -> tuple[int, Outcome]:
     return version, outcome
 
 
-def next_unfinished(db: Database, model: str, skipped: Sequence[int]) -> int | None:
-    """A version that was cut short or else a new one for a document that another model embedded."""
+def unfinished(db: Database, model: str, skipped: Sequence[int]) -> int | None:
+    """A version that was cut short or else one that another model embedded, unless its id is `skipped`."""
     for wanted in (
         "state = 'pending'",
         "state = 'live' AND model < :model",
         "state = 'live' AND model > :model",
     ):
-        for version, id, old_model in db.execute(
-            f"SELECT version, id, model FROM kb_documents WHERE {wanted}", {"model": model}
+        for version, id in db.execute(
+            f"SELECT version, id FROM kb_documents WHERE {wanted}", {"model": model}
         ):
             if id not in skipped:
-                return int(version) if old_model == model else _restage(db, version, model)
+                return int(version)
     return None
 
 
-def _restage(db: Database, old: int, model: str) -> int:
+def restage(db: Database, old: int, model: str) -> int:
+    """The version to finish so that `model` has embedded the newest text of `old`'s source."""
+    old, old_model = db.execute(
+        """SELECT b.version, b.model FROM kb_documents a JOIN kb_documents b USING (collection, source)
+           WHERE a.version = ? AND b.state != 'retired' ORDER BY b.version DESC""",
+        [old],
+    ).fetchone() or (old, model)
+    if old_model == model:
+        return old
     kept = "id, collection, source, title, url, added_by, added_at, digest"
     version = db.execute(
         f"INSERT INTO kb_documents ({kept}, model, state) SELECT {kept}, ?, 'pending' FROM kb_documents WHERE version = ?",

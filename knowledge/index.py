@@ -16,7 +16,7 @@ from knowledge.terms import Terms
 MEMORY_BYTES = 64 << 20
 ROWS_AT_ONCE = 2000
 
-Row = tuple[int, bytes, bytes]  # A sentence's passage, vector and terms.
+Row = tuple[int, bool, bytes, bytes]  # A sentence's passage, whether its heading asks, its vector and terms.
 Numbers = NDArray[np.int64]
 
 
@@ -26,6 +26,7 @@ class Index:
 
     passages: Numbers  # Their ids.
     starts: Numbers  # Each passage's first sentence.
+    asks: NDArray[np.bool_]  # Whether a passage's heading is a question.
     owners: Numbers  # Each sentence's passage.
     lengths: Numbers  # Each sentence's number of terms.
     terms: Terms  # Every term as often as it occurs, sorted...
@@ -39,19 +40,21 @@ class Index:
         return vectors + 2 * self.terms.nbytes + 4 * self.owners.nbytes + 2000
 
 
-class _Builder:
+class Builder:
     """Takes rows a page at a time, so that loading needs little more memory than the result."""
 
     def __init__(self, embedded: bool) -> None:
         self._embedded = embedded
         self._passages: list[int] = []
+        self._asks: list[bool] = []
         self._lengths: list[int] = []
         self._terms = bytearray()
         self._vectors = bytearray()
         self._widths: set[int] = set()
 
     def add(self, rows: Sequence[Row]) -> None:
-        passages, vectors, terms = zip(*rows, strict=True)
+        passages, asks, vectors, terms = zip(*rows, strict=True)
+        self._asks += asks
         self._passages += passages
         self._lengths += (len(each) // 4 for each in terms)
         self._terms += b"".join(terms)
@@ -74,8 +77,9 @@ class _Builder:
         places = pairs.astype(np.uint32)
         pairs >>= np.uint64(32)
         owners = np.cumsum(first) - 1
+        asks = np.array(self._asks, np.bool_)[starts]
         return Index(
-            passages[starts], starts, owners, lengths, pairs.astype(np.uint32), places, vectors, spans
+            passages[starts], starts, asks, owners, lengths, pairs.astype(np.uint32), places, vectors, spans
         )
 
 
@@ -115,7 +119,7 @@ class Indexes:
 
     async def _load(self, collection: str) -> Index:
         versions = await self._storage.read(_live_versions, collection)
-        builder = _Builder(embedded=all(model == self._model for _, model in versions))
+        builder = Builder(embedded=all(model == self._model for _, model in versions))
         waiting = [(version, 0) for version, _ in reversed(versions)]
         while rows := await self._storage.read(_next_rows, waiting):
             await asyncio.to_thread(builder.add, rows)
@@ -133,7 +137,8 @@ def _next_rows(db: Database, waiting: list[tuple[int, int]]) -> list[Row]:
     while waiting and len(rows) < ROWS_AT_ONCE:
         version, after = waiting.pop()
         for row in db.execute(
-            """SELECT passage, vector, terms FROM kb_passages JOIN kb_sentences ON passage = id
+            """SELECT passage, substr(heading, -1) IN ('?', '？', '؟'), vector, terms
+               FROM kb_passages JOIN kb_sentences ON passage = id
                WHERE version = ? AND id > ? ORDER BY id, kb_sentences.rowid""",
             [version, after],
         ):

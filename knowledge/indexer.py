@@ -63,7 +63,8 @@ class Indexer:
         """Nobody is waiting to hear of a failure here, so what fails is kept for the next time."""
         await self.erase_retired()
         failed: list[int] = []
-        while version := await self._storage.write(drafts.next_unfinished, self._embedder.name, failed):
+        while unfinished := await self._storage.read(drafts.unfinished, self._embedder.name, failed):
+            version = await self._storage.write(drafts.restage, unfinished, self._embedder.name)
             try:
                 await asyncio.shield(self._job(version).task)
             except KnowledgeError as error:

@@ -1,6 +1,5 @@
 """All the knowledge of one installation. Chats reach it only through a `Shelf`."""
 
-import asyncio
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from knowledge.search import Hit, Search
 from knowledge.settings import KnowledgeSettings
 from knowledge.shelf import Shelf
 from knowledge.storage import Storage
+from knowledge.upkeep import Upkeep
 
 __all__ = ["EVERYONE", "Added", "Entry", "Hit", "Library", "Link", "Shelf", "rename_collection"]
 
@@ -25,7 +25,8 @@ class Library:
         self._storage = storage
         self._embedder = _embedder(settings, cache_dir)
         self._indexer = Indexer(storage, self._embedder)
-        self._search = Search(storage, self._embedder)
+        self._upkeep = Upkeep(self._embedder, self._indexer)
+        self._search = Search(storage, self._embedder, self._upkeep)
 
     @property
     def embedder_ready(self) -> bool:
@@ -33,9 +34,12 @@ class Library:
 
     async def start(self) -> None:
         """Load the model if there is any knowledge, and resume unfinished work, both in the background."""
-        self._task = asyncio.create_task(self._indexer.catch_up())
+        if await self._storage.read(catalogue.has_knowledge):
+            self._upkeep.load()
+        self._upkeep.resume()
 
     async def close(self) -> None:
+        await self._upkeep.close()
         await self._indexer.close()
         await self._embedder.close()
 

@@ -2,17 +2,30 @@
 
 import asyncio
 import json
+import logging
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from sqlite_utils import Database
 
-from knowledge import catalogue
+from knowledge import catalogue, gate
+from knowledge.background import Background, Meaning
+from knowledge.chunker import width
 from knowledge.embedding import Embedder
-from knowledge.index import Indexes
-from knowledge.ranking import rank
+from knowledge.errors import KnowledgeError
+from knowledge.index import Index, Indexes
+from knowledge.ranking import weigh
 from knowledge.storage import Storage
+from knowledge.upkeep import RETRY_SECONDS, Upkeep
+
+log = logging.getLogger(__name__)
+
+LONGEST_QUERY = 1000
+LONGEST_FOLLOW_UP = 80  # A longer message says for itself what it is about.
+LONGEST_CONTEXT = 300
+PATIENCE_SECONDS = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,36 +39,92 @@ class Hit:
     score: float
 
 
+def with_context(query: str, context: str) -> str:
+    """What to search for in case `query` is a follow-up, or nothing if it cannot be one."""
+    possible = context.strip() and width(query) <= LONGEST_FOLLOW_UP
+    return f"{context[:LONGEST_CONTEXT]} {query}" if possible else ""
+
+
 class Search:
-    def __init__(self, storage: Storage, embedder: Embedder) -> None:
+    def __init__(self, storage: Storage, embedder: Embedder, upkeep: Upkeep) -> None:
         self._storage = storage
         self._embedder = embedder
+        self._upkeep = upkeep
+        self._retry_at = 0.0
         self.indexes = Indexes(storage, embedder.name)
 
     async def find(
         self, readable: Sequence[str], query: str, k: int, context: str, gated: bool, wait: bool
     ) -> list[Hit]:
+        query = query.strip()[:LONGEST_QUERY] or context.strip()[:LONGEST_CONTEXT]
+        if not query or not (indexes := await self._indexes(readable, wait)):
+            return []
+        texts = list(filter(None, (query, with_context(query, context))))
+
+        async def choose(meanings: Sequence[Meaning] | None) -> dict[int, float]:
+            return await asyncio.to_thread(_choose, indexes, texts, meanings, k, gated)
+
+        if wait:
+            meanings = await self._embed(await asyncio.shield(self._upkeep.load()), indexes, texts)
+        else:
+            meanings = await self._try_embed(indexes, texts, patience=0)
+        scores = await choose(meanings)
+        if not meanings and not (gated and scores):  # Better late than a miss.
+            meanings = await self._try_embed(indexes, texts, PATIENCE_SECONDS)
+            scores = await choose(meanings) if meanings else scores
+        return await self._storage.read(_hits, readable, scores) if scores else []
+
+    async def _indexes(self, readable: Sequence[str], wait: bool) -> list[Index]:
         indexes = await self.indexes.get(await self._storage.read(catalogue.revisions, readable))
-        if not indexes or not query.strip():
-            return []
-        vector = None
-        if all(index.vectors is not None for index in indexes):
-            vector = (await self._embedder.embed([query], question=True))[0]
-        scores = await asyncio.to_thread(rank, indexes, query, vector)
-        if gated and scores.max() < 0.5:
-            return []
-        ids = np.concatenate([index.passages for index in indexes])
-        best = {int(ids[at]): float(scores[at]) for at in np.argsort(-scores)[:k]}
-        return await self._storage.read(_hits, readable, best)
+        if any(index.vectors is None for index in indexes):
+            if wait:
+                await asyncio.shield(self._upkeep.catch_up())
+                return await self._indexes(readable, wait=False)
+            self._upkeep.resume()
+        return indexes
+
+    async def _embed(
+        self, background: Background, indexes: Sequence[Index], texts: Sequence[str]
+    ) -> list[Meaning] | None:
+        """None where the documents' vectors are another model's."""
+        if any(index.vectors is None or index.vectors.shape[1] != background.dimensions for index in indexes):
+            return None
+        return [background.meaning(vector) for vector in await self._embedder.embed(texts, question=True)]
+
+    async def _try_embed(
+        self, indexes: Sequence[Index], texts: Sequence[str], patience: float
+    ) -> list[Meaning] | None:
+        if time.monotonic() < self._retry_at or not (background := await self._upkeep.loaded(patience)):
+            return None
+        try:
+            async with asyncio.timeout(PATIENCE_SECONDS):
+                return await self._embed(background, indexes, texts)
+        except (KnowledgeError, TimeoutError):
+            log.warning("the embedding model is not answering; searching by keywords for %d s", RETRY_SECONDS)
+            self._retry_at = time.monotonic() + RETRY_SECONDS
+            return None
+
+
+def _choose(
+    indexes: Sequence[Index], texts: Sequence[str], meanings: Sequence[Meaning] | None, k: int, gated: bool
+) -> dict[int, float]:
+    """Scores by passage id."""
+    alone, *together = (
+        weigh(indexes, text, meanings[at] if meanings else None) for at, text in enumerate(texts)
+    )
+    chosen = gate.fitted(bool(meanings)).choose(texts[0], alone, together[0] if together else None, k, gated)
+    ids = np.concatenate([index.passages for index in indexes])
+    return {int(ids[at]): score for at, score in chosen.items() if meanings or score > 0}
 
 
 def _hits(db: Database, readable: Sequence[str], scores: dict[int, float]) -> list[Hit]:
     """Scope is checked again here: a document may have been removed or unlinked during the search."""
     rows = db.execute(
-        """SELECT text, title, heading, page, url, source, p.id
+        """SELECT p.id, text, title, heading, page, url, source
            FROM kb_passages p CROSS JOIN kb_documents USING (version)
            WHERE p.id IN (SELECT value FROM json_each(?))
            AND state = 'live' AND collection IN (SELECT value FROM json_each(?))""",
         [json.dumps(list(scores)), catalogue.visible(db, readable)],
     )
-    return sorted((Hit(*row[:-1], scores[row[-1]]) for row in rows), key=lambda hit: -hit.score)
+    found = {id: row for id, *row in rows}
+    return [Hit(*found[id], score=score) for id, score in scores.items() if id in found]  # type: ignore[misc]

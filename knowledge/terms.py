@@ -3,9 +3,11 @@
 import re
 import unicodedata
 import zlib
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
+from Stemmer import Stemmer  # type: ignore[import-not-found]
 
 Terms = NDArray[np.uint32]
 
@@ -20,9 +22,27 @@ def fold(text: str) -> str:
 
 
 def terms(text: str) -> Terms:
-    found: list[str] = []
-    for unspaced, word in _RUN.findall(fold(text)):
-        found += (
-            [word[:5]] if word else [*unspaced, *(unspaced[at : at + 2] for at in range(len(unspaced) - 1))]
-        )
-    return np.array([zlib.crc32(term.encode()) for term in found], dtype=np.uint32)
+    """A word gives its English stem and its runs of four letters, which survive other languages' endings
+    and typing errors. Scripts without spaces give each character and each pair."""
+    runs = _RUN.findall(fold(text))
+    return np.frombuffer(
+        b"".join(_of_word(word[:40]) if word else _of_run(run) for run, word in runs), np.uint32
+    )
+
+
+@lru_cache(maxsize=4096)
+def _of_word(word: str) -> bytes:
+    stem = Stemmer("english", 0).stemWord(word)  # A stemmer may not be shared between threads.
+    return _hashed([f"{stem}$", *_grams(f"<{word}>", 4)])
+
+
+def _of_run(run: str) -> bytes:
+    return _hashed([*run, *_grams(run, 2)])
+
+
+def _grams(text: str, size: int) -> list[str]:
+    return [text[start : start + size] for start in range(len(text) - size + 1)]
+
+
+def _hashed(found: list[str]) -> bytes:
+    return np.array([zlib.crc32(term.encode()) for term in found], np.uint32).tobytes()
