@@ -19,7 +19,6 @@ from core.platform import Target
 from tests.standins.discord_host import Bench
 from tests.standins.discord_rest import API, Api
 
-
 # Discord reads 1 and 0 in a query as booleans.
 FROM_TEXT = {"integer": int, "boolean": {"1": True, "true": True, "0": False, "false": False}.get}
 

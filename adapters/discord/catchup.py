@@ -45,6 +45,8 @@ class CatchUp:
         self._unsaved: dict[str, str] = {}
         self._known: set[int] = set()  # Servers and direct chats whose arrears are accounted for.
         self.behind: dict[int, Arrears] = {}  # By channel.
+        # By channel: the first id that the gateway delivered. History is only for what came before it.
+        self.live_from: dict[int, int] = {}
         direct = sorted((int(mark), key) for key, mark in marks.items() if key.startswith(_DIRECT))
         for _, key in reversed(direct[-MOST_DIRECT_CHATS:]):
             self.notice(None, int(key.removeprefix(_DIRECT)))
@@ -74,13 +76,13 @@ class CatchUp:
         place = incoming.welcome_place(guild)
         return [Joined(place)] if place else []
 
-    async def read(self, channel_id: int, before: int | None = None) -> list[discord.Message]:
+    async def read(self, channel_id: int) -> list[discord.Message]:
         """What the channel has that is unread, oldest first, if it is time to ask."""
         guild, due = self.behind[channel_id]
         if due > time.monotonic():
             return []
         channel = self._client.get_partial_messageable(channel_id, guild_id=guild.id if guild else None)
-        after = self._read_up_to(guild, channel_id)
+        after, before = self._read_up_to(guild, channel_id), self.live_from.get(channel_id)
         history = channel.history(
             limit=MOST_MESSAGES,
             after=discord.Object(after),
@@ -102,6 +104,8 @@ class CatchUp:
                 "Discord channel %s: caught up on the last %s messages only", channel_id, MOST_MESSAGES
             )
         del self.behind[channel_id]
+        if live_from := self.live_from.get(channel_id):  # It may have been set during the request.
+            messages = [message for message in messages if message.id < live_from]
         if messages or not guild:  # A bookmark is the only way to find a direct chat again.
             self.advance(guild, channel_id, messages[0].id if messages else after)
         return messages[::-1]

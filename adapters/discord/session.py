@@ -36,8 +36,7 @@ class _Heard:
     guild: discord.Guild | None
     channel_id: int
     translate: _Translate
-    id: int | None = None  # Of something new. History is read up to here; the rest arrives live.
-    in_history: bool = False
+    message_id: int | None = None  # Of a new message, for the bookmark.
 
 
 class Session(discord.Client):
@@ -107,18 +106,18 @@ class Session(discord.Client):
         guild = item.guild
         events = [
             *self._catch_up.notice(guild, item.channel_id),
-            *await self._missed(item.channel_id, item.id),
+            *await self._missed(item.channel_id),
         ]
         if event := await _unless_faulty(item.translate(guild)):
             events.append(event)
-        if item.id and item.in_history:
-            self._catch_up.advance(guild, item.channel_id, item.id)
+        if item.message_id:
+            self._catch_up.advance(guild, item.channel_id, item.message_id)
         return events
 
-    async def _missed(self, channel_id: int, before: int | None = None) -> list[Event]:
+    async def _missed(self, channel_id: int) -> list[Event]:
         if not (arrears := self._catch_up.behind.get(channel_id)):
             return []
-        messages = await self._catch_up.read(channel_id, before)
+        messages = await self._catch_up.read(channel_id)
         events = [await _unless_faulty(self._said(message, arrears.guild)) for message in messages]
         return list(filter(None, events))
 
@@ -154,7 +153,7 @@ class Session(discord.Client):
     ) -> None:
         guild = self.get_guild(guild_id) if guild_id else None
         if guild or not guild_id:  # A server that the bot has just left must not pass for a direct chat.
-            self._queue(_Heard(guild, channel_id, translate, id, in_history=id is not None))
+            self._queue(_Heard(guild, channel_id, translate, id))
 
     async def on_connect(self) -> None:
         log.info("Discord is connected as %s", self.user)
@@ -178,6 +177,9 @@ class Session(discord.Client):
 
     on_guild_join = on_guild_available
 
+    async def on_guild_unavailable(self, _: discord.Guild) -> None:
+        self._catch_up.live_from.clear()  # What is said during a server's outage is only in history.
+
     async def on_ready(self) -> None:
         # With no time to wait for servers, discord.py announces only those that arrive after this.
         for guild in self.guilds:
@@ -185,6 +187,7 @@ class Session(discord.Client):
 
     async def on_message(self, message: discord.Message) -> None:
         guild_id = message.guild.id if message.guild else getattr(message.channel, "guild_id", None)
+        self._catch_up.live_from.setdefault(message.channel.id, message.id)
         self._hear(guild_id, message.channel.id, partial(self._said, message), message.id)
 
     async def on_raw_message_edit(self, edit: discord.RawMessageUpdateEvent) -> None:
@@ -242,9 +245,8 @@ class Session(discord.Client):
             # A task of its own, as Discord waits three seconds and the queue may wait longer.
             command = self._commands[str(interaction.id)] = asyncio.create_task(_acknowledge(interaction))
             channel_id = interaction.channel_id or 0
-            self._queue(
-                _Heard(interaction.guild, channel_id, lambda _: asyncio.shield(command), interaction.id)
-            )
+            self._catch_up.live_from.setdefault(channel_id, interaction.id)
+            self._queue(_Heard(interaction.guild, channel_id, lambda _: asyncio.shield(command)))
 
 
 async def _unless_faulty(translation: Awaitable[Event | None]) -> Event | None:

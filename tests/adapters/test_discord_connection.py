@@ -163,6 +163,35 @@ async def test_history_comes_oldest_first_and_before_live_messages(bench):
     assert list(dict.fromkeys(bench.host.texts)) == [*missed, "live"]
 
 
+async def test_history_does_not_overtake_a_slash_command(bench):
+    await away(bench)
+    await post_all(bench, ["missed"])
+    bench.discord.held_history = gate = asyncio.Event()
+    await bench.start()
+    await eventually(lambda: bench.requests(*HISTORY))
+
+    await post_all(bench, ["/reset", "question"])
+    await eventually(lambda: bench.requests("POST", "/callback"))
+    gate.set()
+    await bench.hears("last")
+
+    assert bench.host.texts == ["missed", "/reset", "question", "last"]
+
+
+async def test_a_servers_outage_is_caught_up(bench):
+    gateway, server = bench.discord.gateway, bench.room.server
+    await away(bench)
+    await bench.start()
+    before = await bench.hears("before")
+
+    gateway.dispatch("GUILD_DELETE", {"id": server.id, "unavailable": True})
+    id = bench.discord.new_id()
+    bench.room.messages[id] = bench.room.messages[before.id] | {"id": id, "content": "meanwhile"}
+    gateway.dispatch("GUILD_CREATE", server.json() | {"unavailable": False})
+
+    await eventually(lambda: "meanwhile" in bench.host.texts)
+
+
 async def test_a_strangers_missed_direct_message_is_read_when_they_write_again(bench):
     await away(bench)
     await post_all(bench, ["anyone there?"], bench.discord.private(bench.ben))

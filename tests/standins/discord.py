@@ -10,6 +10,7 @@ Beyond that interface:
     await gateway.drop(resumable=True)
     gateway.message_content = False                   the intent's switch; then 4014
     broken[method, route] = status                    until the entry is removed
+    held_history = asyncio.Event()                    history is read only once it is set
     requests, commands, channels, interactions
 """
 
@@ -47,7 +48,8 @@ class DiscordStandIn:
     def __init__(self):
         self.new_id = Snowflakes()
         self.users, self.servers, self.channels, self.interactions, self.commands = {}, {}, {}, {}, {}
-        self.requests, self.failures, self.broken, self.held = [], [], {}, None
+        self.requests, self.failures, self.broken = [], [], {}
+        self.held = self.held_history = None
         self.bot = self.user("kibitz_bot", bot=True)
         self.founder = self.user("Founder")  # Owns every server, so that admins are admins by role.
         self.gateway = Gateway(self.token, self._opening_events)

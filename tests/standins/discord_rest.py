@@ -76,6 +76,8 @@ class Api:
             elif http.can_read_body:
                 request.body = await http.json()
             discord.requests.append(request)
+            if answer == self.history and discord.held_history:
+                await discord.held_history.wait()
             try:
                 if "token}" not in route and http.headers.get("Authorization") != f"Bot {discord.token}":
                     raise ApiError(401, 0, "401: Unauthorized")
