@@ -17,7 +17,7 @@ _MAYBE_MARKUP = re.compile(
 )
 # An @ in a web address is not a mention, and marking it would break the address.
 _ADDRESS_OR_MENTION = re.compile(
-    r"https?://[a-z\d.-]{1,253}\.[a-z]{2,24}/[\w/@.%~+=?&#-]*|(?P<mention>(?<![a-z\d])@\w+)",
+    r"https?://[a-z\d.-]{1,253}\.[a-z]{2,24}/[\w/@.%~+=?&#-]*|(?P<mention>(?<![a-z\d])(?:@\w+)+)",
     re.ASCII | re.IGNORECASE,
 )
 _NEVER_PINGS = ("code", "pre", "text_link")

@@ -78,7 +78,15 @@ def test_a_table_that_would_not_line_up_or_has_links_is_a_list(cell, shown):
 
 @pytest.mark.parametrize(
     "markdown",
-    ["hi @alice", "**@alice**", "[Al](tg://user?id=7)", "[@alice](tg://user?id=7)", "请问@alice", "\\@alice"],
+    [
+        "hi @alice",
+        "**@alice**",
+        "[Al](tg://user?id=7)",
+        "[@alice](tg://user?id=7)",
+        "请问@alice",
+        "@ana@bob",
+        "\\@alice",
+    ],
 )
 def test_nobody_is_pinged(markdown):
     [message] = seen(markdown)
