@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
 import anyio
-from mcp import Client, ConnectionClosedError, MCPError, RequestTimeoutError, types
+from mcp import Client, MCPError, RequestTimeoutError, types
 from pydantic import ValidationError
 
 from core.errors import ToolError
@@ -19,6 +19,11 @@ T = TypeVar("T")
 
 MOST_PAGES = 100
 CHECK_SECONDS = 300  # Also the longest pause between attempts to connect.
+REFUSALS = (types.INVALID_REQUEST, types.METHOD_NOT_FOUND, types.INVALID_PARAMS)
+
+
+class UnknownOutcomeError(Exception):
+    """Not a `ToolError`, which would mean that nothing was done and that the call may be made again."""
 
 
 class Connection:
@@ -61,7 +66,7 @@ class Connection:
     async def request(
         self, send: Callable[[Client], Awaitable[T]], repeatable: bool, retry: bool = True
     ) -> T:
-        """Raises `ToolError`. A request that may have had an effect is never sent twice."""
+        """A request that may have had an effect is never sent twice."""
         if not (self._client and repeatable):  # With only one try, first make sure that the server is there.
             self._check()
         await self.settled.wait()
@@ -77,9 +82,10 @@ class Connection:
                 await self.settled.wait()
                 if client is not self._client:
                     return await self.request(send, repeatable, retry=False)
-            unsure = isinstance(error, RequestTimeoutError | ConnectionClosedError) and not repeatable
-            advice = " The action may or may not have happened: say so, and do not repeat it." * unsure
-            raise ToolError(f"The {self.name} server failed: {self._explained(error)}.{advice}") from None
+            failure = f"The {self.name} server failed: {self._explained(error)}."
+            if repeatable or (isinstance(error, MCPError) and error.code in REFUSALS):
+                raise ToolError(failure) from None
+            raise UnknownOutcomeError(f"It may or may not have happened; say so. {failure}") from None
 
     async def _hold(self, complaints: bytearray) -> None:
         """Connect, then keep the list of tools fresh until that fails."""

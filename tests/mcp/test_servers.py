@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 from core.errors import ToolError
+from core.mcp.connection import UnknownOutcomeError
 from tests.standins.mcp_server import HttpMcpStandIn, stdio_entry
 from tests.standins.server import eventually
 
@@ -99,7 +100,7 @@ async def test_a_server_that_died_between_calls_is_started_again(connect):
 async def test_an_action_caught_in_a_crash_is_not_sent_twice(connect, tmp_path):
     servers = await connect({"s": stdio_entry(tmp_path / "journal")})
 
-    with pytest.raises(ToolError, match="may or may not have happened"):
+    with pytest.raises(UnknownOutcomeError, match="may or may not have happened"):
         await servers.call("s__crash")
     await servers.call("s__store", key="a")
 
