@@ -43,3 +43,9 @@ def written_in(text: str) -> str | None:
         if script and re.search(script, text):
             return language
     return None
+
+
+def matches(key: str, text: str) -> bool:
+    """Whether the pattern under `key`, in any language's catalogue, occurs in `text`."""
+    patterns = (catalogue(language).get(key) for language in languages())
+    return any(re.search(pattern, text, re.IGNORECASE) for pattern in patterns if pattern)

@@ -81,6 +81,23 @@ class Store:
                 await asyncio.sleep(pause)
                 pause = min(pause * 2, 5)
 
+    def later(
+        self,
+        transaction: Callable[[Database, *Args], T],
+        /,
+        *args: *Args,
+        then: Callable[[T], object] | None = None,
+    ) -> None:
+        """Like `write`, for bookkeeping that nothing has to wait for."""
+
+        def finished(done: asyncio.Future[T]) -> None:
+            with contextlib.suppress(StoreUnavailableError):
+                result = done.result()
+                if then:
+                    then(result)
+
+        self._submit(lambda db: transaction(db, *args), writes=True).add_done_callback(finished)
+
     async def close(self) -> None:
         self._jobs.put(None)
         await asyncio.to_thread(self._thread.join)

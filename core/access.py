@@ -1,0 +1,97 @@
+"""Who is served: the owner, and the chats and people whom the owner or the settings admit."""
+
+import json
+import secrets
+import unicodedata
+from dataclasses import asdict
+from typing import Literal
+
+from sqlite_utils import Database
+
+from core.counters import get_mark, set_marks
+from core.events import Message, Place
+
+Access = Literal["waiting", "approved", "blocked", "owner"]
+
+TERMINAL = Place("terminal", "local", private=True, title="Terminal")
+_CODE_LETTERS = "ABCDEFGHJKLMNPQRSTUVWXYZ23456789"  # None that is mistaken for another.
+
+
+class ChatList:
+    """A setting that lists ids, bare or as "telegram:ID", or is `*`."""
+
+    def __init__(self, setting: str) -> None:
+        self._names = frozenset(setting.lower().replace(",", " ").replace(";", " ").split())
+
+    def __contains__(self, chat: str) -> bool:
+        return not self._names.isdisjoint(("*", chat, chat.partition(":")[2]))
+
+
+def access_of(db: Database, chat: str) -> Access | None:
+    if chat == TERMINAL.chat:
+        return "owner"
+    row = db.execute("SELECT access FROM chats WHERE chat = ?", [chat]).fetchone()
+    return row[0] if row else None
+
+
+def set_access(db: Database, chat: str, access: Access) -> None:
+    db.execute(
+        "INSERT INTO chats (chat, access) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET access = ?2",
+        [chat, access],
+    )
+
+
+def set_waiting(db: Database, place: Place) -> None:
+    set_access(db, place.chat, "waiting")
+    set_marks(db, {f"waiting:{place.chat}": json.dumps(asdict(place))})
+
+
+def waiting_place(db: Database, chat: str) -> Place | None:
+    """Where a chat asked to be admitted, and so where to tell it that it is."""
+    rows = db.execute("DELETE FROM marks WHERE name = ? RETURNING value", [f"waiting:{chat}"]).fetchall()
+    return Place(**json.loads(rows[0][0])) if rows else None
+
+
+def is_admitted(db: Database, allowed: ChatList, chat: str) -> bool:
+    access = access_of(db, chat)
+    return access in ("approved", "owner") or (access != "blocked" and chat in allowed)
+
+
+def is_owner(db: Database, message: Message) -> bool:
+    return not message.sender.anonymous and access_of(db, message.person) == "owner"
+
+
+def is_blocked(db: Database, message: Message) -> bool:
+    chats = (message.person, message.place.chat)
+    return any(access_of(db, chat) == "blocked" for chat in chats) and not is_owner(db, message)
+
+
+def private_place(person: str) -> Place:
+    platform, _, id = person.partition(":")
+    return Place(platform, id, private=True)
+
+
+def owners(db: Database) -> list[Place]:
+    """The owner's private chat on each platform that has been claimed."""
+    return [private_place(chat) for (chat,) in db.execute("SELECT chat FROM chats WHERE access = 'owner'")]
+
+
+def claim_code(db: Database, platform: str, again: bool = False) -> str | None:
+    """The code that makes someone the owner on `platform`. Once claimed there is none, unless `again`."""
+    code = get_mark(db, f"claim:{platform}")
+    if again or not (code or any(place.platform == platform for place in owners(db))):
+        code = "".join(secrets.choice(_CODE_LETTERS) for _ in range(12))
+        set_marks(db, {f"claim:{platform}": code})
+    return code
+
+
+def claim(db: Database, message: Message, typed: str) -> bool:
+    platform = message.place.platform
+    code = get_mark(db, f"claim:{platform}")
+    typed = "".join(filter(str.isalnum, unicodedata.normalize("NFKC", typed))).upper()
+    if not code or message.sender.anonymous or not secrets.compare_digest(code.encode(), typed.encode()):
+        return False
+    db.execute("DELETE FROM marks WHERE name = ?", [f"claim:{platform}"])
+    db.execute("UPDATE chats SET access = NULL WHERE access = 'owner' AND chat GLOB ?", [f"{platform}:*"])
+    set_access(db, message.person, "owner")
+    return True

@@ -1,0 +1,89 @@
+"""Numbered sources. The model cites numbers; the list is built here, so it cannot invent an entry."""
+
+import re
+from dataclasses import dataclass
+
+from core.markdown import link, shorten
+from knowledge.library import Hit
+
+GAP_MARK = "[?]"
+
+_CODE = r"```[\s\S]*?(?:```|\Z)|`[^`\n]*`"
+_CITATION = re.compile(
+    rf"{_CODE}|(?P<space> ?)[\[【]\^?(?P<numbers>\d\d?(?:\s*[,，、]\s*\d\d?)*)[\]】](?!\()"
+)
+_TERM = re.compile(r"(?=([\u3040-\u9fff]{2}))|(\d+|[^\W\d\u3040-\u9fff]{4,})")
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    title: str
+    url: str = ""
+    knowledge: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Cited:
+    text: str  # With the citations renumbered and their list below.
+    bare: str  # Without either: in a later turn the same numbers would mean other sources.
+    sources: tuple[Source, ...]
+
+
+class Sources:
+    def __init__(self) -> None:
+        self._texts: dict[Source, str] = {}
+
+    def add(self, title: str, url: str, text: str, *, knowledge: bool = False) -> str:
+        """Register a source, and return `text` under the number that the model should cite."""
+        source = Source(title, url, knowledge)
+        self._texts[source] = f"{self._texts.get(source, '')}\n{text}"
+        address = f" ({url})" if url and not knowledge else ""
+        return f"[{list(self._texts).index(source) + 1}] {title}{address}\n{text}"
+
+    def add_passages(self, hits: list[Hit]) -> str:
+        return "\n\n".join(self.add(title_of(hit), hit.url or "", hit.text, knowledge=True) for hit in hits)
+
+    @property
+    def urls(self) -> list[str]:
+        return [source.url for source in self._texts if source.url]
+
+    def cite(self, answer: str, question: str, *, guess: bool = True) -> Cited:
+        supplied = dict(enumerate(self._texts, 1))
+        if not supplied:
+            return Cited(answer, answer, ())
+        used: dict[Source, int] = {}
+
+        def renumber(citation: re.Match[str], keep: bool) -> str:
+            numbers = [int(number) for number in re.findall(r"\d+", citation["numbers"] or "")]
+            if not numbers or 0 in numbers or (len(numbers) > 1 and supplied.keys().isdisjoint(numbers)):
+                return citation[0]  # Code, an index or an interval.
+            places = [used.setdefault(supplied[n], len(used) + 1) for n in numbers if n in supplied]
+            marks = "".join(f"[{place}]" for place in dict.fromkeys(places))
+            return citation["space"] + marks if marks and keep else ""
+
+        text = _CITATION.sub(lambda citation: renumber(citation, keep=True), answer)
+        bare = _CITATION.sub(lambda citation: renumber(citation, keep=False), answer)
+        sources = tuple(used) or (self._evidently_used(bare, question) if guess else ())
+        return Cited(f"{text}\n\n{source_list(sources)}" if sources else text, bare, sources)
+
+    def _evidently_used(self, answer: str, question: str) -> tuple[Source, ...]:
+        """Small models answer from a passage without citing it; its words in the answer give that away."""
+        said, asked = _terms(answer), _terms(question)
+        news = said - asked or said
+        shared = {source: len(news & _terms(text)) for source, text in self._texts.items()}
+        best = max(shared, key=shared.__getitem__)
+        return (best,) if shared[best] and shared[best] >= min(len(news) / 3, 8) else ()
+
+
+def title_of(hit: Hit) -> str:
+    parts = (hit.title, hit.heading, f"p. {hit.page}" if hit.page else "")
+    return " › ".join(dict.fromkeys(shorten(part, 80) for part in parts if part))
+
+
+def source_list(sources: tuple[Source, ...]) -> str:
+    lines = (f"\\[{number}\\] {link(each.title, each.url)}" for number, each in enumerate(sources, 1))
+    return "  \n".join(lines)
+
+
+def _terms(text: str) -> set[str]:
+    return {pair or word for pair, word in _TERM.findall(text.casefold())}

@@ -1,0 +1,7 @@
+"""Where the weather comes from."""
+
+from pydantic import BaseModel
+
+
+class WeatherSettings(BaseModel):
+    pass

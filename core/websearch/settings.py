@@ -1,0 +1,7 @@
+"""Where web searches go."""
+
+from pydantic import BaseModel
+
+
+class SearchSettings(BaseModel):
+    pass
