@@ -24,7 +24,7 @@ def check_size(size: int) -> None:
 
 def check_length(characters: int) -> None:
     if characters > CHARACTERS:
-        raise KnowledgeError("reading.too_long", characters=CHARACTERS)
+        raise KnowledgeError("reading.too_long", characters=f"{CHARACTERS:,}")
 
 
 def office_file(data: bytes) -> io.BytesIO:

@@ -25,6 +25,7 @@ def read_text(text: str, title: str) -> Document:
         text = text[front_matter.end() :]
         if line := _TITLE.search(front_matter[2]):
             declared = re.sub(r"""^(["'])(.*)\1$""", r"\2", line[1].strip())
+            declared = re.sub(r"""\\(["\\])|'(')""", r"\1\2", declared)
     return outline_of(text).document(title, declared)
 
 

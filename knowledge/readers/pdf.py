@@ -69,7 +69,7 @@ def _open(data: bytes) -> Any:
         locked = error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY)
         raise KnowledgeError("reading.locked" if locked else "reading.damaged") from None
     if len(pdf) > PAGES:
-        raise KnowledgeError("reading.too_many_pages", pages=PAGES)
+        raise KnowledgeError("reading.too_many_pages", pages=f"{PAGES:,}")
     return pdf
 
 
@@ -109,7 +109,7 @@ def _drop_running_heads(pages: list[list[_Line]], body_size: float) -> None:
     counts = Counter(mark for _, _, marks in margins for mark in marks)
     seen: set[tuple[str, int]] = set()
     for page, line, marks in margins:
-        if marks & seen or line.text == str(page + 1):
+        if marks & seen or (line.text.isdecimal() and float(line.text) <= page + 1):
             pages[page].remove(line)
         seen |= {mark for mark in marks if counts[mark] > max(2, len(pages) / 2)}
 

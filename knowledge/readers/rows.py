@@ -30,7 +30,7 @@ def filled(rows: Iterable[Row]) -> list[Row]:
     tidied = ([clean(cell).strip() for cell in row] for row in rows)
     kept: list[Row] = list(islice(filter(any, tidied), ROWS + 1))
     if len(kept) > ROWS:
-        raise KnowledgeError("reading.too_many_rows", rows=ROWS)
+        raise KnowledgeError("reading.too_many_rows", rows=f"{ROWS:,}")
     return kept
 
 
