@@ -117,6 +117,15 @@ async def test_a_slash_command_is_answered_once_across_a_restart(bench):
     assert not bench.requests("POST", "/messages")
 
 
+async def test_the_answer_to_a_slash_command_stands_where_it_was_deferred(bench):
+    target = await slash_target(bench)
+
+    await bench.platform.send(Target(bench.place, "other"), "Meanwhile.")
+    await bench.platform.send(target, "Because.")
+
+    assert texts(bench.room) == ["Because.", "Meanwhile."]
+
+
 async def test_an_expired_slash_command_is_answered_in_the_channel(bench):
     target = await slash_target(bench)
     bench.discord.expire_interactions()

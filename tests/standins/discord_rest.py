@@ -192,7 +192,7 @@ class Api:
         if interaction.acknowledged:
             raise ApiError(400, 40060, "Interaction has already been acknowledged")
         _require(request.body["type"] in ((5, 6) if interaction.pressed else (5,)), "type")
-        interaction.acknowledged = True
+        interaction.acknowledged, interaction.held_place = True, self.discord.new_id()
         interaction.response = interaction.pressed if request.body["type"] == 6 else None
         return {"interaction": {"id": interaction.id, "type": 3 if interaction.pressed else 2}}
 
@@ -200,9 +200,12 @@ class Api:
         interaction = self._interaction(request)
         if interaction.response:
             return self._edit(interaction.channel, interaction.response, request)
-        message = self._show(interaction.channel, self.discord.new_id(), request, None)
+        channel = interaction.channel
+        message = self._show(channel, interaction.held_place, request, None)
         # Discord shows the command above its response, as it does a message above a reply.
-        interaction.response, interaction.channel.shown[-1].reply_to = message["id"], interaction.id
+        interaction.response, channel.shown[-1].reply_to = message["id"], interaction.id
+        channel.shown.sort(key=lambda shown: int(shown.id))
+        channel.messages = dict(sorted(channel.messages.items(), key=lambda item: int(item[0])))
         return message
 
     def delete_original(self, request):

@@ -125,6 +125,7 @@ class Interaction:
     created: float = field(default_factory=time.monotonic)
     acknowledged: bool = False
     expired: bool = False
+    held_place: str | None = None  # The id that the "thinking" response got when it was deferred.
     response: str | None = None  # The id of the message that `@original` means.
 
 
