@@ -19,7 +19,8 @@ from pathlib import Path
 
 import numpy as np
 from retrieval import SAMPLES, is_right, lines, read_sets
-from sklearn.linear_model import LogisticRegression
+from scipy.optimize import minimize
+from scipy.special import softmax
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import StandardScaler
 
@@ -29,23 +30,23 @@ from knowledge.chunker import Passage, chunk
 from knowledge.embedding import DEFAULT_MODEL
 from knowledge.embedding.local import LocalEmbedder
 from knowledge.index import Builder
-from knowledge.ranking import Evidence, weigh
+from knowledge.ranking import SIGNALS, Evidence, weigh
 from knowledge.readers import read_text
-from knowledge.search import with_context
 from knowledge.terms import terms
 
 CACHE_DIR = Path(os.environ.get("KIBITZ_CACHE_DIR", Path.home() / ".cache" / "kibitz"))
-KEPT = {True: 0.955, False: 0.75}  # Of answerable questions: by meaning, and by keywords alone.
+RANKED = 5  # The other signals serve the gate alone.
+KEPT = {True: 0.957, False: 0.75}  # Of answerable questions: by meaning, and by keywords alone.
 
 # How much each kind of case counts, by its kind and whether passages are wanted.
 RELEVANCE = {
     ("set", True): 6, ("set", False): 3, ("part of a set", True): 1, ("part of a set", False): 0.7,
     ("set twice", True): 1, ("set twice", False): 0.5, ("notes", True): 2, ("notes", False): 0.7,
-    ("one note", True): 2, ("one note", False): 0.7, ("notes in a set", True): 1,
-    ("small talk", False): 8, ("elsewhere", False): 1,
+    ("one note", True): 2, ("one note", False): 0.7, ("notes in a set", True): 1.5,
+    ("small talk", False): 8, ("small talk in all sets", False): 2, ("elsewhere", False): 1,
 }  # fmt: skip
 FOLLOW_UP = {
-    ("follow-up", True): 2, ("small talk in context", False): 4, ("elsewhere in context", False): 1,
+    ("follow-up", True): 2.5, ("small talk in context", False): 4, ("elsewhere in context", False): 1,
     ("new subject", False): 1,
 }  # fmt: skip
 
@@ -56,9 +57,9 @@ class Case:
     name: str  # The set, if any.
     fold: int
     query: str
-    alone: Evidence
+    asked: Evidence
     right: list[int]  # The passages that answer it.
-    together: Evidence | None = None
+    context: Evidence | None = None
 
 
 class Examiner:
@@ -92,9 +93,8 @@ class Examiner:
             meaning = self.background.meaning(await self.vector(text, True)) if self.by_meaning else None
             return weigh([index], text, meaning)
 
-        joined = with_context(query, context)
-        together = await evidence(joined) if joined else None
-        self.cases.append(Case(kind, name, fold, query, await evidence(query), list(right), together))
+        earlier = await evidence(context) if context else None
+        self.cases.append(Case(kind, name, fold, query, await evidence(query), list(right), earlier))
 
 
 async def examine(examiner, sets):
@@ -108,11 +108,13 @@ async def examine(examiner, sets):
         for number, query in enumerate(lines(SAMPLES[key]))
     ]
 
+    everything = []
     for name, (folder, questions) in sets.items():
         fold = families.index(name.partition("-")[0])
         files = sorted((folder / "docs").iterdir())
         found = [(f.name, each) for f in files for each in chunk(read_text(f.read_text("utf-8"), f.stem))]
         passages = [passage for _, passage in found]
+        everything += passages
         rights = [[at for at, (f, each) in enumerate(found) if is_right(q, f, each.text)] for q in questions]
         whole, twice = await examiner.index(passages), await examiner.index(passages * 2)
         for question, right in zip(questions, rights, strict=True):
@@ -138,8 +140,17 @@ async def examine(examiner, sets):
         for kind, its_fold, query in stray:
             await ask(kind, name, its_fold, whole, query)
         mixed = await examiner.index(notes + passages)
-        for number, (_, asked, _) in enumerate(SAMPLES["notes"]):
+        for number, (_, asked, follow_ups) in enumerate(SAMPLES["notes"]):
             await ask("notes in a set", name, number % folds, mixed, chance.choice(lines(asked)), [number])
+            context, (kind, its_fold, query) = lines(asked)[0], chance.choice(stray)
+            await ask(
+                "follow-up", name, number % folds, mixed, chance.choice(lines(follow_ups)), [number], context
+            )
+            await ask(f"{kind} in context", name, its_fold, mixed, query, (), context)
+
+    index = await examiner.index(everything)
+    for number, query in enumerate(lines(SAMPLES["small_talk"])):
+        await ask("small talk in all sets", "", number % folds, index, query)
 
     for number, (_, asked, follow_ups) in enumerate(SAMPLES["notes"]):
         fold, context = number % folds, lines(asked)[0]
@@ -160,26 +171,32 @@ async def examine(examiner, sets):
                 await ask("follow-up", "", fold, index, query, [0], context)
             for kind, query in in_context:
                 await ask(f"{kind} in context", "", fold, index, query, (), context)
-            for at in others[-3:]:
-                await ask("new subject", "", fold, index, lines(SAMPLES["notes"][at][1])[1], (), context)
+            for at in others[size - 1 :][-3:]:
+                await ask(
+                    "new subject", "", fold, index, chance.choice(lines(SAMPLES["notes"][at][1])), (), context
+                )
     return examiner.cases
 
 
 def fit_ranking(cases):
-    """A right passage should outscore each of the most tempting wrong ones."""
-    pairs, weights = [], []
-    sizes = Counter(case.fold for case in cases if case.kind == "set")
+    """Softmax regression: among the most tempting passages, the right ones should take the probability."""
+    cases = [case for case in cases if case.kind == "set" and case.right]
+    signals, right = [], []
     for case in cases:
-        if case.kind == "set" and case.right:
-            signals = case.alone.signals[:, :5]
-            rough = signals[:, :2].sum(axis=1)
-            right = max(case.right, key=lambda at: rough[at])
-            for wrong in [at for at in gate.top(rough, 15) if at not in case.right]:
-                pairs.append(signals[right] - signals[wrong])
-                weights.append(sizes[case.fold] ** -0.5)
-    signs = np.resize([1, -1], len(pairs))
-    model = LogisticRegression(fit_intercept=False, C=10).fit(pairs * signs[:, None], signs, weights)
-    return np.r_[model.coef_[0] / np.abs(model.coef_).sum(), 0, 0]
+        wanted = np.isin(np.arange(len(case.asked.signals)), case.right)
+        tempting = gate.top(case.asked.signals[:, :2].sum(axis=1) + 100 * wanted, 15)
+        signals.append(case.asked.signals[tempting, :RANKED])
+        right.append(wanted[tempting])
+    signals, right = np.array(signals), np.array(right)
+    sizes = Counter(case.name for case in cases)
+    families = Counter(name.partition("-")[0] for name in sizes)
+    shares = np.array([families[case.name.partition("-")[0]] ** -0.5 / sizes[case.name] for case in cases])
+
+    def loss(weights):
+        return -shares @ np.log((softmax(signals @ weights, axis=1) * right).sum(axis=1))
+
+    weights = minimize(loss, np.ones(RANKED), method="L-BFGS-B", bounds=[(0, None)] * RANKED).x
+    return np.pad(weights / weights.sum(), (0, len(SIGNALS) - RANKED))
 
 
 def fit_network(cases, features, importance, hidden):
@@ -196,7 +213,7 @@ def fit_network(cases, features, importance, hidden):
         ]
     )
     scaler = StandardScaler().fit(features)
-    network = MLPClassifier(hidden, solver="lbfgs", alpha=30, max_iter=200, random_state=0)
+    network = MLPClassifier(hidden, solver="lbfgs", alpha=50, max_iter=200, random_state=0)
     network.fit(scaler.transform(features), [wanted for _, wanted in groups], weights / weights.mean())
     layers = list(zip(network.coefs_, network.intercepts_, strict=True))
     first, bias = layers[0]
@@ -207,7 +224,7 @@ def fit_network(cases, features, importance, hidden):
 def fit(cases, by_meaning):
     ranking = fit_ranking(cases)
     single = [case for case in cases if (case.kind, bool(case.right)) in RELEVANCE]
-    features = [gate.relevance_features(case.alone, ranking) for case in single]
+    features = [gate.relevance_features(case.asked, ranking) for case in single]
     relevance = fit_network(single, features, RELEVANCE, (8,))
     answerable = [at for at, case in enumerate(single) if case.kind == "set" and case.right]
     sizes = Counter(single[at].name for at in answerable)
@@ -218,8 +235,8 @@ def fit(cases, by_meaning):
         method="inverted_cdf",
     )
     relevance[-1] = relevance[-1][0], relevance[-1][1] - threshold
-    paired = [case for case in cases if case.together]
-    features = [gate.follow_up_features(case.query, case.alone, case.together, ranking) for case in paired]
+    paired = [case for case in cases if case.context]
+    features = [gate.follow_up_features(case.query, case.asked, case.context, ranking) for case in paired]
     return gate.Gate(ranking, relevance, fit_network(paired, features, FOLLOW_UP, (4,)))
 
 
@@ -227,11 +244,11 @@ def report(title, cases, gates):
     rates = defaultdict(lambda: defaultdict(list))
     for case in cases:
         judge = gates[case.fold]
-        kept = judge.choose(case.query, case.alone, case.together, 3, gated=True)
+        kept = judge.choose(case.query, case.asked, case.context, 3, gated=True)
         row = rates[case.name if case.kind == "set" else case.kind]
         if case.right:
             best = [
-                at in case.right for at in judge.choose(case.query, case.alone, case.together, 3, gated=False)
+                at in case.right for at in judge.choose(case.query, case.asked, case.context, 3, gated=False)
             ]
             row["hit@1"].append(best[0])
             row["hit@3"].append(any(best))

@@ -30,12 +30,12 @@ class Entry:
 
 
 def revisions(db: Database, readable: Sequence[str]) -> dict[str, int]:
-    """The collections with documents that a reader of `readable` sees. Links are followed one step only."""
+    """The collections with documents that `readable` opens. Links are followed one step only."""
     return dict(
         db.execute(
             """SELECT name, revision FROM kb_collections WHERE name IN (
                 SELECT value FROM json_each(:own) UNION ALL SELECT :everyone
-                UNION ALL SELECT other FROM kb_links WHERE collection IN (SELECT value FROM json_each(:own)))""",
+                UNION ALL SELECT other FROM json_each(:own) CROSS JOIN kb_links ON collection = value)""",
             {"own": json.dumps(list(readable)), "everyone": EVERYONE},
         )
     )
@@ -87,7 +87,8 @@ def unpack(title: str, sections: str) -> Document:
 def retire(db: Database, collection: str, id: int) -> bool:
     """Hide every version of a document at once. `drafts.erase_some` does the slow part."""
     found = db.execute(
-        "UPDATE kb_documents SET state = 'retired' WHERE collection = ? AND state IN ('live', 'pending') AND id = ?",
+        """UPDATE kb_documents SET state = 'retired'
+           WHERE collection = ? AND state IN ('live', 'pending') AND id = ?""",
         [collection, id],
     ).rowcount
     touch(db, collection)
@@ -98,20 +99,21 @@ def touch(db: Database, collection: str) -> None:
     """Tell every process that what it has loaded of `collection` is out of date."""
     db.execute("DELETE FROM kb_collections WHERE name = ?", [collection])
     db.execute(
-        "INSERT INTO kb_collections SELECT collection, ? FROM kb_documents WHERE collection = ? AND state = 'live' LIMIT 1",
+        """INSERT INTO kb_collections
+           SELECT collection, ? FROM kb_documents WHERE collection = ? AND state = 'live' LIMIT 1""",
         [secrets.randbits(63), collection],
     )
 
 
 def rename_collection(db: Database, old: str, new: str) -> None:
-    """Move documents and links to a chat's new id. Where both have a source or a text, `new` keeps its own."""
+    """Move documents and links to a chat's new id. Where both have a source, `new` keeps its own."""
     if old == new:
         return
     names = {"old": old, "new": new}
     for column in ("source", "digest"):
         db.execute(
-            f"""UPDATE kb_documents SET state = 'retired' WHERE collection = :old
-                AND {column} IN (SELECT {column} FROM kb_documents WHERE collection = :new AND state = 'live')""",
+            f"""UPDATE kb_documents SET state = 'retired' WHERE collection = :old AND {column} IN (
+                SELECT {column} FROM kb_documents WHERE collection = :new AND state = 'live')""",
             names,
         )
     db.execute("UPDATE kb_documents SET collection = :new WHERE collection = :old", names)

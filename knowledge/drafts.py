@@ -57,6 +57,7 @@ def stage(db: Database, draft: Draft, sections: str) -> tuple[int, Outcome]:
            VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'pending')""",
         astuple(draft),
     ).lastrowid
+    assert version
     db.execute(
         "UPDATE kb_documents SET id = ? WHERE version = ?", [versions[0][1] if versions else version, version]
     )
@@ -91,7 +92,8 @@ def restage(db: Database, old: int, model: str) -> int:
         return old
     kept = "id, collection, source, title, url, added_by, added_at, digest"
     version = db.execute(
-        f"INSERT INTO kb_documents ({kept}, model, state) SELECT {kept}, ?, 'pending' FROM kb_documents WHERE version = ?",
+        f"""INSERT INTO kb_documents ({kept}, model, state)
+            SELECT {kept}, ?, 'pending' FROM kb_documents WHERE version = ?""",
         [model, old],
     ).lastrowid
     assert version
@@ -123,7 +125,7 @@ def known_vectors(db: Database, digests: Sequence[int]) -> dict[int, bytes]:
 def append(
     db: Database, version: int, start: int, batch: Sequence[tuple[Passage, Sequence[Row]]], total: int
 ) -> tuple[Entry, bool]:
-    """Store the passages from `start` on, unless another process has. With the last, the version goes live."""
+    """Store the passages from `start` on, unless another process has. The last makes it live."""
     entry, live = status(db, version)
     if live or entry.passages != start:
         return entry, live

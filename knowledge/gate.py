@@ -10,11 +10,12 @@ from typing import Self
 import numpy as np
 
 from knowledge.background import samples
-from knowledge.ranking import Evidence, Scores
+from knowledge.ranking import COSINE, COVERAGE, Evidence, Scores
 from knowledge.terms import fold
 
 WEIGHTS = Path(__file__).with_name("gate.json")
 WEAKEST = 0.5  # Of the best passage's score.
+ALIKE = 0.06
 
 Layers = list[tuple[Scores, Scores]]
 
@@ -36,24 +37,25 @@ class Gate:
         return cls(np.array(fitted["ranking"]), relevance, follow_up)
 
     def choose(
-        self, query: str, alone: Evidence, together: Evidence | None, k: int, gated: bool
+        self, query: str, asked: Evidence, context: Evidence | None, k: int, gated: bool
     ) -> dict[int, float]:
-        """Passages by position, with their scores. `together` weighs the query with its context."""
-        scores = alone.signals @ self.ranking
-        relevant = judge(self.relevance, relevance_features(alone, self.ranking)) > 0
+        """Passages by position, with their scores."""
+        scores, relevant = asked.signals @ self.ranking, self._relevant(asked)
         if (
-            together
-            and judge(self.follow_up, follow_up_features(query, alone, together, self.ranking)) > 0
-            and judge(self.relevance, relevance_features(together, self.ranking)) > 0
+            context
+            and self._relevant(context)
+            and judge(self.follow_up, follow_up_features(query, asked, context, self.ranking)) > 0
         ):
-            implied = together.signals @ self.ranking
-            scores, relevant = np.maximum(scores, implied) if relevant else implied, True
+            scores, relevant = (scores + context.signals @ self.ranking) / 2, True
         if gated and not relevant:
             return {}
         best = top(scores, k)
         return {
             int(at): float(scores[at]) for at in best if not gated or scores[at] >= WEAKEST * scores[best[0]]
         }
+
+    def _relevant(self, evidence: Evidence) -> bool:
+        return judge(self.relevance, relevance_features(evidence, self.ranking)) > 0
 
 
 @cache
@@ -75,8 +77,10 @@ def judge(layers: Layers, features: Scores) -> float:
 
 def relevance_features(evidence: Evidence, ranking: Scores) -> Scores:
     scores = evidence.signals @ ranking
-    best, *rivals = top(scores, 8)
-    behind = [*scores[rivals], *[0] * 7]
+    best, *rivals = top(scores, 16)
+    # A passage that says the same as the best one is no rival to it.
+    apart = np.abs(evidence.signals[rivals] - evidence.signals[best]).max(axis=1) > ALIKE
+    behind = [*scores[rivals][apart], *[0] * 7]
     # Capped at what the gate was fitted on.
     size = np.log(min(len(scores), 200))
     return np.array(
@@ -85,6 +89,9 @@ def relevance_features(evidence: Evidence, ranking: Scores) -> Scores:
             scores[best] - behind[0],
             scores[best] - np.mean(behind[:7]),
             evidence.known,
+            evidence.familiar,
+            evidence.signals[:, COSINE].max(),
+            evidence.signals[best, COVERAGE] * evidence.known,
             size,
             1 / len(scores),
             *_manner(evidence),
@@ -92,19 +99,19 @@ def relevance_features(evidence: Evidence, ranking: Scores) -> Scores:
     )
 
 
-def follow_up_features(query: str, alone: Evidence, together: Evidence, ranking: Scores) -> Scores:
+def follow_up_features(query: str, asked: Evidence, context: Evidence, ranking: Scores) -> Scores:
     """Whether the query leans on something, and whether the passage of its context has anything for it."""
-    implied = int(np.argmax(together.signals @ ranking))
-    scores = alone.signals @ ranking
+    scores = asked.signals @ ranking
+    implied = int(np.argmax(scores / 2 + context.signals @ ranking))
     text = fold(query)
     return np.array(
         [
             scores[implied],
             scores.max() - scores[implied],
-            alone.signals[implied, -1],
+            asked.signals[implied, COVERAGE],
             bool(re.search(samples()["pointing"], text)),
             bool(re.search(samples()["asking"], text)),
-            *_manner(alone),
+            *_manner(asked),
         ]
     )
 

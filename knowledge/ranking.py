@@ -15,10 +15,11 @@ Scores = NDArray[np.float64]
 SATURATION, LENGTH_EFFECT = 1.2, 0.75  # BM25's k1 and b.
 SENTENCE_KEYWORDS = 1.2  # What a sentence gains by holding every keyword.
 UNKNOWN_TERM = 0.25  # Words that no passage has count for little: the question may be in another language.
-COMMON_TERM = 0.2
+COMMON_TERM = 0.1
 PRIOR_PASSAGES = 10  # Imagined passages without the term, so that one note's words still count as rare.
 
 SIGNALS = ("sentence", "whole", "question", "bm25", "heading", "cosine", "coverage")
+COSINE, COVERAGE = SIGNALS.index("cosine"), SIGNALS.index("coverage")
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +37,8 @@ class Evidence:
 
     signals: Scores
     known: float  # The share of the question's keywords that some passage has.
-    keywords: float  # How many the question has, common ones counting for little.
+    keywords: int  # How many it has, apart from common words.
+    familiar: float  # The share of its common words that some passage has: low in another language.
     meaning: Meaning | None
 
 
@@ -66,7 +68,9 @@ def weigh(indexes: Sequence[Index], query: str, meaning: Meaning | None) -> Evid
     matches = [_Matches(index, wanted) for index in indexes]
     passages = sum(len(index.starts) for index in indexes)
     holders = np.sum([np.bincount(each.term, minlength=len(wanted)) for each in matches], axis=0)
-    worth = np.where(np.isin(wanted, common_terms()), COMMON_TERM, 1)
+    common = np.isin(wanted, common_terms())
+    # The larger a collection, the better its own statistics tell which words are common.
+    worth = np.where(common, (passages + COMMON_TERM * PRIOR_PASSAGES) / (passages + PRIOR_PASSAGES), 1)
     idf = worth * np.log1p((passages + PRIOR_PASSAGES - holders + 0.5) / (np.maximum(holders, 1) + 0.5))
     total, known = max(idf.sum(), 1e-9), idf[holders > 0].sum()
     # At least one rare term's worth, or a question of common words would match in full.
@@ -76,7 +80,10 @@ def weigh(indexes: Sequence[Index], query: str, meaning: Meaning | None) -> Evid
         _signals(index, each, idf / counted, usual_length, meaning)
         for index, each in zip(indexes, matches, strict=True)
     ]
-    return Evidence(np.concatenate(signals), float(known / total), float(worth.sum()), meaning)
+    familiar = np.count_nonzero(holders[common]) / (np.count_nonzero(common) + 1)
+    return Evidence(
+        np.concatenate(signals), float(known / total), int(np.count_nonzero(~common)), familiar, meaning
+    )
 
 
 def _signals(

@@ -23,8 +23,7 @@ from knowledge.upkeep import RETRY_SECONDS, Upkeep
 log = logging.getLogger(__name__)
 
 LONGEST_QUERY = 1000
-LONGEST_FOLLOW_UP = 80  # A longer message says for itself what it is about.
-LONGEST_CONTEXT = 300
+LONGEST_FOLLOW_UP = 120  # A longer message says for itself what it is about.
 PATIENCE_SECONDS = 8
 
 
@@ -39,12 +38,6 @@ class Hit:
     score: float
 
 
-def with_context(query: str, context: str) -> str:
-    """What to search for in case `query` is a follow-up, or nothing if it cannot be one."""
-    possible = context.strip() and width(query) <= LONGEST_FOLLOW_UP
-    return f"{context[:LONGEST_CONTEXT]} {query}" if possible else ""
-
-
 class Search:
     def __init__(self, storage: Storage, embedder: Embedder, upkeep: Upkeep) -> None:
         self._storage = storage
@@ -56,10 +49,11 @@ class Search:
     async def find(
         self, readable: Sequence[str], query: str, k: int, context: str, gated: bool, wait: bool
     ) -> list[Hit]:
-        query = query.strip()[:LONGEST_QUERY] or context.strip()[:LONGEST_CONTEXT]
-        if not query or not (indexes := await self._indexes(readable, wait)):
+        texts = [text.strip()[:LONGEST_QUERY] for text in (query, context) if text.strip()]
+        if not texts or not (indexes := await self._indexes(readable, wait)):
             return []
-        texts = list(filter(None, (query, with_context(query, context))))
+        if width(texts[0]) > LONGEST_FOLLOW_UP:
+            del texts[1:]
 
         async def choose(meanings: Sequence[Meaning] | None) -> dict[int, float]:
             return await asyncio.to_thread(_choose, indexes, texts, meanings, k, gated)
@@ -109,10 +103,10 @@ def _choose(
     indexes: Sequence[Index], texts: Sequence[str], meanings: Sequence[Meaning] | None, k: int, gated: bool
 ) -> dict[int, float]:
     """Scores by passage id."""
-    alone, *together = (
+    asked, *context = (
         weigh(indexes, text, meanings[at] if meanings else None) for at, text in enumerate(texts)
     )
-    chosen = gate.fitted(bool(meanings)).choose(texts[0], alone, together[0] if together else None, k, gated)
+    chosen = gate.fitted(bool(meanings)).choose(texts[0], asked, context[0] if context else None, k, gated)
     ids = np.concatenate([index.passages for index in indexes])
     return {int(ids[at]): score for at, score in chosen.items() if meanings or score > 0}
 

@@ -51,7 +51,7 @@ class Shelf:
         added_by: str = "",
         progress: Progress | None = None,
     ) -> Added:
-        """Return once `document` can be found. It replaces the one of the same `source`, so notes need one each."""
+        """Return once `document` can be found. It replaces the one of the same `source`."""
         if not any(section.text.strip() for section in document.sections):
             raise KnowledgeError("library.no_text")
         sections = await asyncio.to_thread(catalogue.pack, document)
@@ -91,7 +91,7 @@ class Shelf:
         await self._indexer.erase_retired()
 
     async def link_code(self, label: str = "") -> str:
-        """A code that another place can `link` with, once and within minutes. `label` names this place there."""
+        """A code that another place can `link` with, once and soon. `label` names this place there."""
         return await self._storage.write(links.offer, self._linkable(), label)
 
     async def link(self, code: str, label: str = "") -> Link:

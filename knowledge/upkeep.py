@@ -34,7 +34,7 @@ class Upkeep:
         return task
 
     async def loaded(self, patience: float) -> Background | None:
-        """Wait until the model has had `patience` seconds to load, so a download does not hold up every question."""
+        """`patience` counts from when loading began, so a download does not hold up every question."""
         task = self.load()
         if not task.done() and (left := self._loading_since + patience - time.monotonic()) > 0:
             await asyncio.wait([task], timeout=left)

@@ -6,6 +6,7 @@ import shutil
 import sys
 import warnings
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 from huggingface_hub import hf_hub_download
@@ -51,12 +52,11 @@ def _export(target: Path) -> None:
         def __init__(self) -> None:
             super().__init__()
             options = {"attn_implementation": "eager"}
-            self.bert = SentenceTransformer(
+            self.bert: Any = SentenceTransformer(
                 DEFAULT_MODEL, device="cpu", model_kwargs=options
             ).transformers_model
 
         def forward(self, input_ids: torch.Tensor) -> object:
-            assert self.bert
             return self.bert.encoder(self.bert.embeddings(input_ids)).last_hidden_state
 
     exact = target.with_name("float32.onnx")
