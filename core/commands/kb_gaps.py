@@ -35,8 +35,9 @@ async def kb_gaps(ctx: Context, page: str = "") -> str | Reply:
         more = Button(ctx.say("kb.more_gaps", count=left), f"/kb gaps {number + 1}")
         cards[-1] = replace(cards[-1], buttons=(*cards[-1].buttons, (more,)))
     await ctx.preview.close()
-    # The command's own reply is sent last, but a slash command's is shown in a place held for it above.
-    reply = cards.pop(0 if ctx.message.ticket and not ctx.message.pressed else -1)
+    # The command's own reply is sent last, but a slash command's may be shown in a place held for it above.
+    in_order = len(cards) == 1 or not ctx.message.ticket
+    reply = cards.pop() if in_order else Reply(ctx.say("kb.gaps", count=len(found)))
 
     def store_cards(db: Database) -> list[Letter]:
         return [notice(db, ctx.place, card) for card in cards]

@@ -69,6 +69,9 @@ class _Converter(MarkdownConverter):
 
     convert_strong = convert_i = convert_em = convert_b
 
+    def convert_hr(self, el: Tag, text: str, parent_tags: Any) -> str:
+        return "\n\n"
+
     def convert_summary(self, el: Tag, text: str, parent_tags: Any) -> str:
         """FAQ pages fold each answer under its question."""
         return f"\n\n###### {' '.join(text.split()).lstrip('# ')}\n\n"

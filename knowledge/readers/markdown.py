@@ -6,7 +6,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from knowledge.documents import Document
-from knowledge.readers.outline import Outline
+from knowledge.readers.outline import LONGEST_HEADING, Outline
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -44,6 +44,8 @@ def outline_of(markdown: str) -> Outline:
             continue
         start, end = token.map
         heading = tokens[index + 1].content
+        if len(heading) > LONGEST_HEADING:
+            continue
         # People rule off a paragraph with dashes, which strictly makes all of it a heading.
         if token.markup in "-=" and (end - start > 2 or len(heading) > _LONGEST_UNDERLINED_HEADING):
             continue

@@ -1,10 +1,17 @@
 """Collecting headings and paragraphs, in reading order, into a document."""
 
+import re
 from itertools import groupby
 
 from knowledge.documents import Document, Section
 
 LONGEST_TITLE = 200
+LONGEST_HEADING = 300
+# What programs put in place of a title that nobody gave.
+_PLACEHOLDER = re.compile(
+    r"untitled( \w+)?|(word )?document|microsoft \w+ - .*|powerpoint presentation|.*\.(docx?|pdf|pptx?|xlsx?)",
+    re.IGNORECASE,
+)
 _LONGEST_LABEL_BYTES = 24
 
 
@@ -17,7 +24,9 @@ class Outline:
         self._page: int | None = None
 
     def heading(self, level: int, text: str, page: int | None = None) -> None:
-        if not (text := " ".join(text.split())):
+        text = " ".join(text.split())
+        if not 0 < len(text) <= LONGEST_HEADING:
+            self.paragraph(text, page)
             return
         if self._bare and level <= self._open[-1][0]:
             self._keep_statement()
@@ -42,7 +51,8 @@ class Outline:
             Section(headings, "\n\n".join(paragraph.text for paragraph in run), page)
             for (headings, page), run in groupby(self._paragraphs, lambda each: (each.headings, each.page))
         )
-        title = declared_title.strip() or self._top_heading() or name
+        declared = declared_title.strip()
+        title = ("" if _PLACEHOLDER.fullmatch(declared) else declared) or self._top_heading() or name
         return Document(" ".join(title.split())[:LONGEST_TITLE], sections)
 
     def _keep_statement(self) -> None:

@@ -25,7 +25,6 @@ _LIST_ITEM = re.compile(
     r"[•●▪◦·\uf0b7]|[-–*] |\(?\d{1,2}[.)] |\d{1,2}、|[一二三四五六七八九十]+、|第\w{1,4}条"
 )
 _SENTENCE_END = re.compile(r"[.!?:。！？：][\"'”’)）]?$")
-_PLACEHOLDER_TITLE = re.compile(r"untitled.*|microsoft \w+ - .*|powerpoint .*|.*\.[a-z]{3,4}", re.IGNORECASE)
 _HEADING_SCALE = 1.12
 _LONGEST_HEADING = 150
 
@@ -58,8 +57,7 @@ def read(data: bytes, title: str) -> Document:
                 outline.heading(heading_sizes.index(size) + 1, text, number)
             else:
                 outline.paragraph(text, number)
-    declared = clean(pdf.get_metadata_value("Title"))
-    return outline.document(title, "" if _PLACEHOLDER_TITLE.fullmatch(declared) else declared)
+    return outline.document(title, clean(pdf.get_metadata_value("Title")))
 
 
 def _open(data: bytes) -> Any:

@@ -37,6 +37,9 @@ def filled(rows: Iterable[Row]) -> list[Row]:
 def entries(rows: Sequence[Row], headings: tuple[str, ...] = ()) -> Iterator[Section]:
     """One section a row. Where there is a column of questions, the question is the heading."""
     start = _first_table_row(rows)
+    if _is_list(rows[start:]):
+        yield from (Section(headings, labelled((), row)) for row in rows)
+        return
     if start:
         yield Section(headings, "\n".join(labelled((), row) for row in rows[:start]))
     names: Row = ()
@@ -80,6 +83,12 @@ def _first_table_row(rows: Sequence[Row]) -> int:
         if width >= usual - may_leave_one_blank:
             return index
     return 0
+
+
+def _is_list(rows: Sequence[Row]) -> bool:
+    """One value a row, though the first wide one might pass for a header."""
+    below = rows[1:_ROWS_TO_JUDGE_BY]
+    return 3 * sum(not any(row[1:]) for row in below) > 2 * len(below)
 
 
 def _is_header(row: Row) -> bool:

@@ -55,11 +55,12 @@ def serve() -> None:
     ):
         with contextlib.suppress(ValueError):  # The system's own limit is lower.
             resource.setrlimit(limit, (most, most))
+    sys.setrecursionlimit(50_000)  # Old pages nest a tag that is never closed thousands deep.
     kind, title = json.loads(sys.stdin.buffer.readline())
     send = sys.stdout.buffer.write
     try:
         document = importlib.import_module(f"knowledge.readers.{kind}").read(sys.stdin.buffer.read(), title)
-        limits.check_length(sum(len(section.text) for section in document.sections))
+        limits.check_length(sum(len(part.text) + sum(map(len, part.headings)) for part in document.sections))
     except KnowledgeError as error:
         send(_line({"key": error.key, "values": error.values}))
     except MemoryError:

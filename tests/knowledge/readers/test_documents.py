@@ -98,3 +98,7 @@ async def test_a_page_is_its_main_text_without_the_furniture():
 )
 def test_the_main_text_is_found_however_the_page_wraps_it(page):
     assert html.read(page.encode(), "").sections == (Section(("Fees",), "Five pounds."),)
+
+
+async def test_tags_that_are_never_closed_do_not_hide_the_text():
+    assert await samples.entries_of("a.html", b"<font>" * 3000 + b"Five pounds.") == [((), "Five pounds.")]

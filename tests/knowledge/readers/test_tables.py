@@ -51,7 +51,10 @@ def test_a_question_is_the_heading_of_its_answer(header):
         ("Item,Price\n,$\nTea,2", [((), "Item: Tea\nPrice ($): 2")]),
         (",Mon,Tue\nAna,in,out\nBo,out,in", [((), "Ana\nMon: in\nTue: out"), ((), "Bo\nMon: out\nTue: in")]),
         ("Door code,8812\nRoom,4", [((), "Door code | 8812"), ((), "Room | 4")]),
-        ("Be kind\nNo ads", [((), "Be kind"), ((), "No ads")]),
+        (
+            "Smile\nShare, often\nNo ads\nNo spam",
+            [((), "Smile"), ((), "Share | often"), ((), "No ads"), ((), "No spam")],
+        ),
         ('Item,Size\nPipe,5" wide,spare', [((), 'Item: Pipe\nSize: 5" wide\nspare')]),
     ],
 )

@@ -101,3 +101,8 @@ def test_no_arrangement_of_marks_loses_a_sentence(marks):
     sentences = [f"Sentence {number} says something of its own." for number in range(len(marks))]
     document = read_text("\n".join(f"{a}\n{b}" for a, b in zip(marks, sentences, strict=True)), "")
     assert all(sentence in repr(document.sections) for sentence in sentences)
+
+
+def test_a_paragraph_marked_as_a_heading_is_text():
+    text = "# " + "Bring a towel. " * 30 + "\nAnd soap."
+    assert [section.headings for section in read_text(text, "").sections] == [()]
