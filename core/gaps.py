@@ -1,15 +1,18 @@
 """Questions that the knowledge did not cover, or whose answer got a thumb down, grouped by meaning."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlite_utils import Database
 
-from core.events import Place
+from core.events import Message, Place
 from core.store import Store
 from knowledge.library import Library
 
 LATEST = 500  # Grouping compares every question with every other.
+MARK = "❓"  # A message that shows a gap starts with this and the gap's number.
+_SHOWN = re.compile(rf"{MARK}\W*#(\d+)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +28,11 @@ async def open_gaps(store: Store, library: Library, place: Place) -> list[Gap]:
     gaps = [Gap(*zip(*sorted(asked[index] for index in group), strict=True)) for group in groups]
     await store.write(_note_groups, gaps)
     return sorted(gaps, key=lambda gap: (len(gap.turns), gap.turns[-1]), reverse=True)
+
+
+def gap_replied_to(message: Message) -> int | None:
+    shown = message.quote and message.quote.from_bot and _SHOWN.match(message.quote.text)
+    return int(shown[1]) if shown else None
 
 
 def question_of(db: Database, place: Place, number: int) -> str | None:

@@ -6,11 +6,12 @@ from functools import partial
 
 from core.command import command
 from core.commands.kb import chosen, label
-from core.commands.kb_gaps import gap_replied_to, kb_answer
+from core.commands.kb_gaps import kb_answer
 from core.commands.kb_link import audience
 from core.context import Context
 from core.errors import UserError
 from core.events import Attachment, Quote, Reply
+from core.gaps import gap_replied_to
 from core.markdown import plain, shorten
 from core.platform import PlatformError, TooLargeError
 from core.respond import failure_in_words

@@ -11,15 +11,13 @@ from core.commands.kb import label, page_number
 from core.commands.kb_link import audience
 from core.context import Context
 from core.errors import UserError
-from core.events import Button, Message, Reply
+from core.events import Button, Reply
 from core.letters import Letter, notice
 from core.markdown import block_quote, shorten
 from knowledge.feeding import Feeder
 
 PAGE = 5  # Telegram lets a bot send a group about 20 messages a minute.
 WORDINGS = 3
-_MARK = "❓"
-_CARD = re.compile(rf"{_MARK}\W*#(\d+)")
 _NUMBERED = re.compile(r"[#＃]?(\d{1,15})[.:：,，、]?\s*(.*)", re.DOTALL)
 
 
@@ -66,15 +64,14 @@ async def kb_dismiss(ctx: Context, text: str) -> Reply:
     return Reply(ctx.say("kb.gap_dismissed", number=number), replaces=True)
 
 
-def gap_replied_to(message: Message) -> int | None:
-    card = message.quote and message.quote.from_bot and _CARD.match(message.quote.text)
-    return int(card[1]) if card else None
-
-
 def _card(ctx: Context, gap: gaps.Gap) -> Reply:
     wordings = list(dict.fromkeys(shorten(question, 200) for question in gap.questions))[:WORDINGS]
     times = ctx.say("kb.asked_once" if len(gap.turns) == 1 else "kb.asked_often", count=len(gap.turns))
-    parts = (f"{_MARK} #{gap.turns[0]} · {times}", *map(block_quote, wordings), ctx.say("kb.reply_to_answer"))
+    parts = (
+        f"{gaps.MARK} #{gap.turns[0]} · {times}",
+        *map(block_quote, wordings),
+        ctx.say("kb.reply_to_answer"),
+    )
     return Reply("\n\n".join(parts), ((Button(ctx.say("kb.dismiss"), f"/kb dismiss {gap.turns[0]}"),),))
 
 

@@ -9,7 +9,8 @@ LONGEST_TITLE = 200
 LONGEST_HEADING = 300
 # What programs put in place of a title that nobody gave.
 _PLACEHOLDER = re.compile(
-    r"untitled( \w+)?|(word )?document|microsoft \w+ - .*|powerpoint presentation|.*\.(docx?|pdf|pptx?|xlsx?)",
+    r"untitled( \w+)?|(word )?document|microsoft \w+ - .*|powerpoint presentation"
+    r"|.*\.(docx?|pdf|pptx?|xlsx?)",
     re.IGNORECASE,
 )
 _LONGEST_LABEL_BYTES = 24
