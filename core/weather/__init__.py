@@ -1,1 +1,1 @@
-"""Weather providers."""
+"""The weather: finding the place, asking a provider, and putting its report into words."""

@@ -1,0 +1,1 @@
+"""Each module has `NAME` and `async def forecast(ctx, place) -> Report`."""

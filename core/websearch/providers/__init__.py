@@ -1,0 +1,1 @@
+"""Each module has `NAME` and `async def search(ctx, query) -> list[Result]`."""
