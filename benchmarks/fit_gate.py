@@ -10,7 +10,6 @@ another embedding model instead of fitting.
 import argparse
 import asyncio
 import json
-import os
 import random
 import warnings
 from collections import Counter, defaultdict
@@ -18,7 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from retrieval import SAMPLES, is_right, lines, read_sets
+from retrieval import CACHE_DIR, SAMPLES, is_right, lines, read_sets
 from scipy.optimize import minimize
 from scipy.special import softmax
 from sklearn.neural_network import MLPClassifier
@@ -34,9 +33,8 @@ from knowledge.ranking import SIGNALS, Evidence, weigh
 from knowledge.readers import read_text
 from knowledge.terms import terms
 
-CACHE_DIR = Path(os.environ.get("KIBITZ_CACHE_DIR", Path.home() / ".cache" / "kibitz"))
 RANKED = 5  # The other signals serve the gate alone.
-KEPT = {True: 0.957, False: 0.75}  # Of answerable questions: by meaning, and by keywords alone.
+KEPT = {True: 0.955, False: 0.75}  # Of answerable questions: by meaning, and by keywords alone.
 
 # How much each kind of case counts, by its kind and whether passages are wanted.
 RELEVANCE = {
@@ -46,7 +44,7 @@ RELEVANCE = {
     ("small talk", False): 8, ("small talk in all sets", False): 2, ("elsewhere", False): 1,
 }  # fmt: skip
 FOLLOW_UP = {
-    ("follow-up", True): 2.5, ("small talk in context", False): 4, ("elsewhere in context", False): 1,
+    ("follow-up", True): 2.5, ("small talk in context", False): 10, ("elsewhere in context", False): 1,
     ("new subject", False): 1,
 }  # fmt: skip
 
@@ -82,7 +80,7 @@ class Examiner:
     async def index(self, passages):
         builder = Builder(embedded=True)
         for number, passage in enumerate(passages):
-            for view in passage.views(""):
+            for view in passage.views():
                 vector = (await self.vector(view.meaning, False)).astype(np.float16)
                 asks = passage.heading.endswith(("?", "？"))
                 builder.add([(number, asks, vector.tobytes(), terms(view.words).tobytes())])
@@ -101,7 +99,7 @@ async def examine(examiner, sets):
     chance, ask = random.Random(0), examiner.ask
     families = sorted({name.partition("-")[0] for name in sets})
     folds = len(families)
-    notes = [Passage((), note, None) for note, _, _ in SAMPLES["notes"]]
+    notes = [Passage("", (), note, None) for note, _, _ in SAMPLES["notes"]]
     stray = [
         (kind, number % folds, query)
         for kind, key in (("small talk", "small_talk"), ("elsewhere", "elsewhere"))

@@ -16,6 +16,7 @@ import tomllib
 from pathlib import Path
 from statistics import fmean
 
+CACHE_DIR = Path(os.environ.get("KIBITZ_CACHE_DIR", Path.home() / ".cache" / "kibitz"))
 KIBITZ = Path(sys.executable).with_name("kibitz")
 COLUMNS = (
     "hit@1",

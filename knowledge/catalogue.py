@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from sqlite_utils import Database
 
 from knowledge.documents import Document, Section
+from knowledge.terms import encodable
 
 EVERYONE = "everyone"
 
@@ -75,9 +76,8 @@ def text(db: Database, readable: Sequence[str], id: int) -> tuple[str, str] | No
 
 
 def pack(document: Document) -> str:
-    return json.dumps(
-        [(part.headings, part.text, part.page) for part in document.sections], ensure_ascii=False
-    )
+    sections = [(part.headings, part.text, part.page) for part in document.sections]
+    return encodable(json.dumps(sections, ensure_ascii=False))
 
 
 def unpack(title: str, sections: str) -> Document:

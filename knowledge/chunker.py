@@ -25,6 +25,7 @@ class View(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Passage:
+    title: str
     headings: tuple[str, ...]
     text: str
     page: int | None
@@ -33,15 +34,18 @@ class Passage:
     def heading(self) -> str:
         return " › ".join(self.headings)
 
-    def views(self, title: str) -> list[View]:
+    def views(self) -> list[View]:
         """The heading, then each sentence under it. The model reads too little to take a passage whole."""
-        nearest = self.headings[-1][:LONGEST_HEADING] if self.headings else ""
         pieces = _fit(self.text, LONGEST_SENTENCE, (_SENTENCE, _CLAUSE, _WORD), always=True)
         sentences = [" ".join(piece.split()) for piece in _join(pieces, SHORTEST_SENTENCE, LONGEST_SENTENCE)]
-        above = " ".join(heading[:LONGEST_HEADING] for heading in self.headings or (title,))
+        headings = [heading[:LONGEST_HEADING] for heading in self.headings]
+        # A note's title is often just its first words, and a document's its first heading.
+        repeated = " ".join([*headings, *sentences]).startswith(self.title.rstrip("…. "))
+        title = "" if repeated else self.title[:LONGEST_HEADING]
+        nearest = headings[-1] if headings else ""
         return [
-            View(nearest or sentences[0], above),
-            *(View(f"{nearest}: {sentence}" if nearest else sentence, sentence) for sentence in sentences),
+            View(nearest or _under(title, sentences[0]), " ".join([title, *headings])),
+            *(View(_under(nearest, sentence), sentence) for sentence in sentences),
         ]
 
 
@@ -50,8 +54,14 @@ def chunk(document: Document) -> list[Passage]:
     for section in document.sections:
         paragraphs = (part for paragraph in _PARAGRAPH.split(section.text) for part in _divide(paragraph))
         for text in _join(paragraphs, SHORTEST_PASSAGE, LONGEST_PASSAGE):
-            passages.append(Passage(section.headings, text.strip("\n").rstrip(), section.page))
+            passages.append(
+                Passage(document.title, section.headings, text.strip("\n").rstrip(), section.page)
+            )
     return passages
+
+
+def _under(heading: str, sentence: str) -> str:
+    return f"{heading}: {sentence}" if heading else sentence
 
 
 def _divide(paragraph: str) -> Iterable[str]:
@@ -73,7 +83,7 @@ def _fit(text: str, longest: int, breaks: tuple[re.Pattern[str], ...], always: b
     if not always and width(text) <= longest:
         yield text
     elif not breaks:
-        step = longest * len(text) // width(text)
+        step = longest // 3 if _WIDE.search(text) else longest
         yield from (text[start : start + step] for start in range(0, len(text), step))
     else:
         pieces = (part for piece in breaks[0].split(text) for part in _fit(piece, longest, breaks[1:]))

@@ -112,7 +112,7 @@ class Indexer:
     async def _rows(
         self, entry: Entry, batch: Sequence[Passage], job: _Job
     ) -> list[tuple[Passage, list[drafts.Row]]]:
-        views = [passage.views(entry.title) for passage in batch]
+        views = [passage.views() for passage in batch]
         digests = {
             view.meaning: self._digest(entry.collection, view.meaning) for each in views for view in each
         }

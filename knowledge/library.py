@@ -1,5 +1,6 @@
 """All the knowledge of one installation. Chats reach it only through a `Shelf`."""
 
+import asyncio
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -18,6 +19,8 @@ from knowledge.storage import Storage
 from knowledge.upkeep import Upkeep
 
 __all__ = ["EVERYONE", "Added", "Entry", "Hit", "Library", "Link", "Shelf", "rename_collection"]
+
+SAME_QUESTION = 0.55  # From 0, as alike as any two messages, to 1, identical.
 
 
 class Library:
@@ -54,7 +57,10 @@ class Library:
 
     async def cluster(self, texts: Sequence[str]) -> list[list[int]]:
         """The positions of texts that mean the same, largest group first."""
-        return await clustering.cluster(await self.embed(texts), 0.65) if texts else []
+        if not texts:
+            return []
+        baseline = (await asyncio.shield(self._upkeep.load())).baseline
+        return await clustering.cluster(await self.embed(texts), baseline + SAME_QUESTION * (1 - baseline))
 
     async def check(self) -> str:
         """Try the model and describe it, or raise a KnowledgeError."""

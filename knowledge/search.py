@@ -18,6 +18,7 @@ from knowledge.errors import KnowledgeError
 from knowledge.index import Index, Indexes
 from knowledge.ranking import weigh
 from knowledge.storage import Storage
+from knowledge.terms import encodable
 from knowledge.upkeep import RETRY_SECONDS, Upkeep
 
 log = logging.getLogger(__name__)
@@ -49,24 +50,31 @@ class Search:
     async def find(
         self, readable: Sequence[str], query: str, k: int, context: str, gated: bool, wait: bool
     ) -> list[Hit]:
-        texts = [text.strip()[:LONGEST_QUERY] for text in (query, context) if text.strip()]
-        if not texts or not (indexes := await self._indexes(readable, wait)):
-            return []
-        if width(texts[0]) > LONGEST_FOLLOW_UP:
+        texts = [encodable(text.strip()[:LONGEST_QUERY]) for text in (query, context) if text.strip()]
+        if texts and width(texts[0]) > LONGEST_FOLLOW_UP:
             del texts[1:]
+        hits: list[Hit] = []
+        for _ in range(2):  # Once more if a document was replaced under the search.
+            if not texts or not (indexes := await self._indexes(readable, wait)):
+                return []
+            scores = await self._score(indexes, texts, k, gated, wait)
+            hits = await self._storage.read(_hits, readable, scores) if scores else []
+            if len(hits) == len(scores):
+                break
+        return hits
 
-        async def choose(meanings: Sequence[Meaning] | None) -> dict[int, float]:
-            return await asyncio.to_thread(_choose, indexes, texts, meanings, k, gated)
-
+    async def _score(
+        self, indexes: Sequence[Index], texts: Sequence[str], k: int, gated: bool, wait: bool
+    ) -> dict[int, float]:
         if wait:
             meanings = await self._embed(await asyncio.shield(self._upkeep.load()), indexes, texts)
-        else:
-            meanings = await self._try_embed(indexes, texts, patience=0)
-        scores = await choose(meanings)
-        if not meanings and not (gated and scores):  # Better late than a miss.
-            meanings = await self._try_embed(indexes, texts, PATIENCE_SECONDS)
-            scores = await choose(meanings) if meanings else scores
-        return await self._storage.read(_hits, readable, scores) if scores else []
+            return await asyncio.to_thread(_choose, indexes, texts, meanings, k, gated)
+        if gated and not self._embedder.ready:
+            self._upkeep.load()
+            if scores := await asyncio.to_thread(_choose, indexes, texts, None, k, gated):
+                return scores
+        meanings = await self._try_embed(indexes, texts)  # Better a few seconds late than a miss.
+        return await asyncio.to_thread(_choose, indexes, texts, meanings, k, gated)
 
     async def _indexes(self, readable: Sequence[str], wait: bool) -> list[Index]:
         indexes = await self.indexes.get(await self._storage.read(catalogue.revisions, readable))
@@ -85,10 +93,10 @@ class Search:
             return None
         return [background.meaning(vector) for vector in await self._embedder.embed(texts, question=True)]
 
-    async def _try_embed(
-        self, indexes: Sequence[Index], texts: Sequence[str], patience: float
-    ) -> list[Meaning] | None:
-        if time.monotonic() < self._retry_at or not (background := await self._upkeep.loaded(patience)):
+    async def _try_embed(self, indexes: Sequence[Index], texts: Sequence[str]) -> list[Meaning] | None:
+        if time.monotonic() < self._retry_at or not (
+            background := await self._upkeep.loaded(PATIENCE_SECONDS)
+        ):
             return None
         try:
             async with asyncio.timeout(PATIENCE_SECONDS):

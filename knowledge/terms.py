@@ -16,6 +16,11 @@ _RUN = re.compile(f"([{_UNSPACED}]+)|((?:[^\\W_{_UNSPACED}]|[\u0900-\u0963\u0966
 _ACCENT = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
 
 
+def encodable(text: str) -> str:
+    """Without the half characters that JSON and PDF can carry, and that SQLite and tokenizers refuse."""
+    return text.encode(errors="replace").decode()
+
+
 def fold(text: str) -> str:
     """Without case, accents or full-width forms."""
     return unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold()))

@@ -27,7 +27,7 @@ class Upkeep:
     def load(self) -> asyncio.Task[Background]:
         """Start loading the model, unless it is loaded or loading."""
         task = self._loading
-        if not task or (task.done() and (task.cancelled() or task.exception() or not self._embedder.ready)):
+        if not task or (task.done() and self._needs_loading(task)):
             task = self._loading = asyncio.create_task(self._load())
             task.add_done_callback(_log_failure)
             self._loading_since = time.monotonic()
@@ -56,6 +56,11 @@ class Upkeep:
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+
+    def _needs_loading(self, last: asyncio.Task[Background]) -> bool:
+        if last.exception():
+            return time.monotonic() > self._loading_since + RETRY_SECONDS
+        return not self._embedder.ready
 
     async def _resume(self) -> None:
         while True:
