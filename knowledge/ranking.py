@@ -102,7 +102,8 @@ def _signals(
 
     cosines, whole = np.zeros(len(index.owners)), np.zeros(size)
     if meaning and index.vectors is not None:
-        products = (index.vectors @ meaning.vector).astype(np.float64)
+        # Not `@`: that wakes threads which go on spinning, and take the processor from the model.
+        products = np.vecdot(index.vectors, meaning.vector).astype(np.float64)
         cosines, whole = (
             products - meaning.floor,
             np.add.reduceat(products, starts) / index.spans - meaning.floor,

@@ -13,13 +13,12 @@ from pathlib import Path
 
 import numpy as np
 
-from knowledge.embedding import Vectors
+from knowledge.embedding import DEFAULT_MODEL, Vectors
 from knowledge.embedding.child import command
 from knowledge.errors import KnowledgeError
 
 log = logging.getLogger(__name__)
 
-BATCH = 4  # The most texts of a document that a question waits behind.
 RETRY_SECONDS = 30
 
 
@@ -27,6 +26,8 @@ class LocalEmbedder:
     def __init__(self, model: str, cache_dir: Path, threads: int) -> None:
         self.name = model
         self._command = command("knowledge.embedding.worker", model, cache_dir, threads)
+        # The most texts that a question waits behind. Only torch gains by taking several.
+        self._batch = 1 if model == DEFAULT_MODEL else 8
         self._worker: Process | None = None
         self._loaded = False
         self._failure = ""
@@ -41,10 +42,10 @@ class LocalEmbedder:
 
     async def embed(self, texts: Sequence[str], *, question: bool) -> Vectors:
         parts = []
-        for start in range(0, len(texts), BATCH):
+        for start in range(0, len(texts), self._batch):
             # Documents queue for the pipe one batch at a time, so questions pass all the others.
             async with contextlib.nullcontext() if question else self._documents:
-                exchange = asyncio.create_task(self._exchange(texts[start : start + BATCH], question))
+                exchange = asyncio.create_task(self._exchange(texts[start : start + self._batch], question))
                 self._exchanges.add(exchange)
                 exchange.add_done_callback(self._exchanges.discard)
                 # A reply left unread by a cancelled caller would be taken for the next caller's.

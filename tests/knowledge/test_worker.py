@@ -61,11 +61,9 @@ async def test_questions_pass_documents_and_survive_a_cancelled_caller_and_a_dea
 
 
 async def test_a_helper_process_ends_when_its_parent_is_killed():
-    child = "from knowledge.embedding.child import *; follow_parent(); print(os.getpid(), flush=True); time.sleep(300)"
-    parent = await asyncio.create_subprocess_exec(
-        sys.executable, "-c", "import subprocess, sys; subprocess.run(sys.argv[1:])", sys.executable, "-c", child,
-        stdout=subprocess.PIPE,
-    )  # fmt: skip
+    child = "from knowledge.embedding.child import *; follow_parent(); print(os.getpid()); time.sleep(300)"
+    starter = f"import subprocess, sys; subprocess.run([sys.executable, '-uc', {child!r}])"
+    parent = await asyncio.create_subprocess_exec(sys.executable, "-c", starter, stdout=subprocess.PIPE)
     helper = psutil.Process(int(await parent.stdout.readline()))
     assert helper.is_running()
     parent.kill()
