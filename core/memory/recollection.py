@@ -1,41 +1,77 @@
 """What a turn is told of its conversation."""
 
+import asyncio
+import contextlib
 from dataclasses import dataclass
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 from sqlite_utils import Database
 
+from core import language
+from core.memory.compaction import compact_afterwards
+from core.memory.facts import Fact, facts_of
+from core.memory.lines import Line, spoken
+from core.memory.recall import recall
+from core.memory.window import Window, read_window, room_in, show_after
 from core.model.messages import Json
+from core.prompt import tagged
 
 if TYPE_CHECKING:
     from core.context import Context
+
+__all__ = ["Recollection", "recollect", "spoken"]
+
+RECALL_SECONDS = 2  # A long backlog may still need indexing. What is done by then is kept.
 
 
 @dataclass(frozen=True, slots=True)
 class Recollection:
     standing: str  # Facts and the summary, for the system message.
-    history: list[Json]  # User and assistant messages in turn, starting with a user's.
-    recalled: str  # Older messages that the question points at.
+    history: list[Json]  # User and assistant messages in turn, from a user's to an assistant's.
+    recalled: str  # Older messages that the question points at, and what was said since the last answer.
     previous_question: str  # What a short follow-up follows.
 
 
-def spoken(name: str, text: str) -> str:
-    """One person's message. Further lines are indented, so that none can pass for someone else's."""
-    return f"{' '.join(name.split())}: " + text.replace("\n", "\n ")
-
-
 async def recollect(ctx: "Context", question: str) -> Recollection:
-    rows = await ctx.store.read(_recent, ctx.place.conversation)
-    history: list[Json] = []
-    for person, name, text in rows:
-        if person:
-            history.append({"role": "user", "content": spoken(name, text)})
-        elif history:
-            history.append({"role": "assistant", "content": text})
-    previous = next((text for person, _, text in reversed(rows) if person == ctx.message.person), "")
-    return Recollection("", history, "", previous)
+    conversation = ctx.place.conversation
+    window, facts = await ctx.store.read(_read, conversation, room_in(ctx.agent.model.context_tokens or 4096))
+    if window.overflowed:
+        ctx.store.later(show_after, conversation, window.shown_after)
+    compact_afterwards(ctx, window)
+    history = _as_messages(window.lines)
+    latest = history.pop()["content"] if history and history[-1]["role"] == "user" else ""
+    ctx.said_by_people += [latest, *(fact.text for fact in facts)]
+    older = await _older(ctx, question, window)
+    standing = _sections(
+        remembered="\n".join(spoken(fact.name, fact.text) for fact in facts), summary=window.summary
+    )
+    previous = next((line.text for line in reversed(window.lines) if line.person == ctx.message.person), "")
+    return Recollection(standing, history, f"{_sections(earlier=older)}\n{latest}".strip(), previous)
 
 
-def _recent(db: Database, conversation: str) -> list[tuple[str | None, str, str]]:
-    query = "SELECT person, name, text FROM messages WHERE conversation = ? ORDER BY id DESC LIMIT 60"
-    return db.execute(query, [conversation]).fetchall()[::-1]
+def _read(db: Database, conversation: str, room: int) -> tuple[Window, list[Fact]]:
+    return read_window(db, conversation, room), facts_of(db, conversation)
+
+
+def _sections(**texts: str) -> str:
+    return "\n".join(tagged(tag, text) for tag, text in texts.items() if text)
+
+
+def _as_messages(lines: list[Line]) -> list[Json]:
+    """Strict chat templates want the roles to alternate, starting with the user."""
+    messages: list[Json] = []
+    for by_people, run in groupby(lines, lambda line: bool(line.person)):
+        if by_people:
+            messages.append({"role": "user", "content": "\n".join(spoken(x.name, x.text) for x in run)})
+        elif messages:
+            messages.append({"role": "assistant", "content": "\n\n".join(line.text for line in run)})
+    return messages
+
+
+async def _older(ctx: "Context", question: str, window: Window) -> str:
+    if window.shown_after and language.matches("memory.points_back", question[:1000]):
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(RECALL_SECONDS):
+                return await recall(ctx, question[:1000], window.room // 3)
+    return ""
