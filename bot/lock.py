@@ -1,11 +1,13 @@
 """Two processes that served the same chats from the same data would answer everything twice."""
 
 import contextlib
-import fcntl
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
 from core.errors import ConfigurationError
+
+_HELD = (BlockingIOError, PermissionError)  # Systems differ.
 
 
 @contextlib.contextmanager
@@ -20,9 +22,19 @@ def sole_process(data_dir: Path, command: str) -> Iterator[None]:
         ) from None
     with lock:
         try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+            os.lockf(lock.fileno(), os.F_TLOCK, 0)
+        except _HELD:
             raise ConfigurationError(
                 f"`kibitz {command}` is already running on {data_dir}: stop it first."
             ) from None
         yield
+
+
+def is_running(data_dir: Path, command: str) -> bool:
+    """Looks without taking the lock, which would turn away a process that is just starting."""
+    with contextlib.suppress(OSError), (data_dir / f"{command}.lock").open() as lock:
+        try:
+            os.lockf(lock.fileno(), os.F_TEST, 0)
+        except _HELD:
+            return True
+    return False
