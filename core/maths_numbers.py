@@ -19,7 +19,7 @@ _NOISE = 1e-15  # A float's own error, relative to its size.
 
 
 def checked(value: Number | int) -> Number:
-    if abs(value) >= _LIMIT or abs(value) == math.inf:
+    if _size(value) >= _LIMIT or _size(value) == math.inf:
         raise OverflowError
     if isinstance(value, float):
         return value
@@ -28,7 +28,7 @@ def checked(value: Number | int) -> Number:
 
 def add(left: Number, right: Number) -> Number:
     total = left + right
-    return 0.0 if isinstance(total, float) and abs(total) < abs(left) * _NOISE else total
+    return 0.0 if isinstance(total, float) and _size(total) < _size(left) * _NOISE else total
 
 
 def power(base: Number, exponent: Number) -> Number:
@@ -66,6 +66,10 @@ def written(value: Number) -> str:
     return f"≈ {_digits(_decimal(value, max(digits, SHOWN_DIGITS)))}"
 
 
+def _size(value: Number) -> Number:
+    return -value if value < 0 else value
+
+
 def _digits(value: Decimal) -> str:
     value = value.normalize(decimal.Context(prec=LONGEST_DECIMAL))
     return (
@@ -80,14 +84,14 @@ def _decimal(value: Number, digits: int) -> Decimal:
 
 
 def _approximate(value: Fraction) -> float:
-    if value and abs(value) < 1e-300:
+    if value and _size(value) < 1e-300:
         raise OverflowError
     return float(value)
 
 
 def _settled(value: Number) -> Fraction:
     """Without a float's last digits, so that 2.9999999999999996 is 3 before it is rounded down."""
-    if isinstance(value, float) and abs(value) >= 1e15:
+    if isinstance(value, float) and _size(value) >= 1e15:
         raise OverflowError
     return value if isinstance(value, Fraction) else Fraction(_decimal(value, 15))
 
@@ -99,7 +103,7 @@ def _whole(value: Number) -> int:
 
 
 def _small(value: Number) -> int:
-    if abs(value) > MOST_DIGITS:
+    if _size(value) > MOST_DIGITS:
         raise OverflowError
     return _whole(value)
 
@@ -124,17 +128,17 @@ def _log(value: Number, base: Number | None = None) -> float:
 
 
 def _wave(function: Callable[[float], float], angle: Number) -> float:
-    if abs(angle) > 1e6:
+    if _size(angle) > 1e6:
         raise OverflowError
     value = function(float(angle))
-    return 0.0 if abs(value) < abs(angle) * _NOISE else value
+    return 0.0 if _size(value) < _size(angle) * _NOISE else value
 
 
 CONSTANTS = {"pi": math.pi, "e": math.e, "tau": math.tau}
 OF_ONE: dict[str, Callable[[Number], Number | int]] = {
     "sqrt": lambda x: power(x, Fraction(1, 2)),
     "cbrt": lambda x: power(x, Fraction(1, 3)),
-    "abs": lambda x: abs(x),
+    "abs": _size,
     "floor": lambda x: math.floor(_settled(x)),
     "ceil": lambda x: math.ceil(_settled(x)),
     "factorial": factorial,

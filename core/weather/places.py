@@ -9,11 +9,9 @@ from core.weather.chinese import HAN
 MOST_READINGS = 5
 
 _SEPARATOR = re.compile(r"\s*[,、/()]\s*|\s+in\s+|(?<=..)的", re.IGNORECASE)
-_RANK = re.compile(
-    r"(?<=..)(特别行政区|自治[区州县]|新区|[省市区县镇]|(?<=...)州)$"
-    r"| (city|county|district|province|prefecture|state|shi|sheng|qu|xian)$|^(state|city) of ",
-    re.IGNORECASE,
-)
+_HAN_RANKS = "特别行政区|自治区|自治州|自治县|新区|省|市|区|县|镇"
+_LATIN_RANKS = "city|county|district|province|prefecture|state|shi|sheng|qu|xian"
+_RANK = re.compile(rf"(?<=..)({_HAN_RANKS})$| ({_LATIN_RANKS})$", re.IGNORECASE)
 # Those that are not simply initials, as NY, NSW and UK are.
 _ABBREVIATIONS = """
     alabama:al alaska:ak arizona:az arkansas:ar california:ca colorado:co connecticut:ct delaware:de
@@ -32,7 +30,7 @@ _ABBREVIATIONS = """
 def readings(place: str) -> list[tuple[str, str]]:
     """Ways to part it into a name and the region around it, likeliest first."""
     parts = list(filter(None, _SEPARATOR.split(place)))
-    if HAN.search(place):
+    if HAN.search("".join(parts)):
         parts = " ".join(parts).split()
         text = "".join(parts)
         # The region comes first, often with nothing to mark its end: 长春市朝阳区, 长春朝阳.
@@ -44,13 +42,14 @@ def readings(place: str) -> list[tuple[str, str]]:
         found = [(" ".join(words[:n]), " ".join(words[n:] + parts[1:])) for n in range(len(words), 0, -1)]
         if len(parts) > 1:
             found.append((parts[-1], " ".join(parts[:-1])))
-    return list(dict.fromkeys(found))[:MOST_READINGS]
+    return [(name, region) for name, region in dict.fromkeys(found) if name][:MOST_READINGS]
 
 
 def spellings(name: str) -> list[str]:
     """A geocoder may know the capital only as 北京市, and 北京 only as a village."""
-    other = f"{name}市" if HAN.search(name) and name == _bare(name) else _bare(name)
-    return list(dict.fromkeys([name, other]))
+    if not HAN.search(name):
+        return [name]
+    return [name, f"{name}市" if name == _bare(name) else _bare(name)]
 
 
 def is_called(found: str, name: str) -> bool:
@@ -63,10 +62,11 @@ def lies_in(region: str, surroundings: Iterable[str]) -> bool:
     names = {_fold(form) for area in surroundings for form in (area, _bare(area), _initials(area))}
     pairs = (pair.split(":") for pair in _ABBREVIATIONS.split())
     names |= {short for full, short in pairs if full in names}
+    names |= {*_HAN_RANKS.split("|"), *_LATIN_RANKS.split("|")}  # 吉林省 is 吉林.
     ends, wanted = {0}, _fold(region)
     for start in range(len(wanted)):
         if start in ends:
-            ends |= {start + len(name) for name in names if len(name) > 1 and wanted.startswith(name, start)}
+            ends |= {start + len(name) for name in names if wanted.startswith(name, start)}
     return len(wanted) in ends
 
 
@@ -81,7 +81,7 @@ def _bare(name: str) -> str:
 
 
 def _initials(name: str) -> str:
-    return "".join(word[0] for word in name.split() if word[0].isupper())
+    return "".join(word[0] for word in name.split() if word[0].isupper()) if " " in name else ""
 
 
 def _fold(text: str) -> str:

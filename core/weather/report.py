@@ -44,9 +44,9 @@ async def weather_in(ctx: Context, place: str) -> Report:
     place = " ".join(unicodedata.normalize("NFKC", place).split()).strip(" ?!.。,\"'“”")
     if not 0 < len(place) <= LONGEST_PLACE:
         raise RefusalError("weather.which_place")
-    return await first_answer(
-        "core.weather", ctx.settings.weather_providers, lambda provider: provider.forecast(ctx, place)
-    )
+    providers = ctx.settings.weather_providers
+    report: Report = await first_answer("core.weather", providers, lambda each: each.forecast(ctx, place))
+    return report
 
 
 def describe(ctx: Context, report: Report) -> list[str]:

@@ -23,6 +23,7 @@ class ServiceStandIn:
     def __init__(self):
         self.url = ""
         self.requests = []
+        self.hanging_up = False
         self._gate = None
         self._scripted = []
 
@@ -34,6 +35,8 @@ class ServiceStandIn:
         @web.middleware
         async def staged(request, handler):
             service.requests.append(Call(request.path, dict(request.query)))
+            if service.hanging_up:
+                request.transport.close()
             if service._gate:
                 await service._gate.wait()
             return service._scripted.pop(0) if service._scripted else await handler(request)

@@ -3,7 +3,7 @@
 import asyncio
 
 from ddgs import DDGS
-from ddgs.exceptions import DDGSException, RatelimitException, TimeoutException
+from ddgs.exceptions import DDGSException, TimeoutException
 
 from core.context import Context
 from core.services import ServiceError
@@ -18,8 +18,6 @@ async def search(ctx: Context, query: str) -> list[Result]:
         rows = await asyncio.to_thread(lambda: DDGS().text(query, region=region, max_results=MOST_RESULTS))
     except TimeoutException:
         raise ServiceError("slow") from None
-    except RatelimitException:
-        raise ServiceError("quota") from None
     except DDGSException as error:
         if str(error).startswith("No results"):
             return []

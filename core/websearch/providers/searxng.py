@@ -10,7 +10,7 @@ NAME = "SearXNG"
 async def search(ctx: Context, query: str) -> list[Result]:
     url = f"{ctx.settings.searxng_url.removesuffix('/search')}/search"
     # It takes "!!" as an order to redirect to another site, which no chat may give.
-    words = " ".join(word.lstrip("!") for word in query.split())
+    words = " ".join(word.lstrip("!") for word in query.split()).strip()
     reply = await request_json(ctx, url, {403: "no_json"}, params={"q": words, "format": "json"})
     if not reply["results"] and reply.get("unresponsive_engines"):
         raise ServiceError("broken", "its engines did not respond")
