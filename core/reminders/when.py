@@ -97,9 +97,8 @@ def _days(phrase: Phrase, today: date) -> list[date]:
 
 
 def _repeating(phrase: Phrase, now: float, local: datetime, zone: ZoneInfo) -> Schedule:
-    unit = cast(
-        Unit, "week" if phrase.unit == "day" and phrase.weekdays and phrase.every == 1 else phrase.unit
-    )
+    daily_on_some_days = (phrase.unit, phrase.every) == ("day", 1) and len(phrase.weekdays) > 1
+    unit = cast(Unit, "week" if daily_on_some_days else phrase.unit)
     fitting_weekdays = not phrase.weekdays or unit == "week" or (phrase.nth and len(phrase.weekdays) == 1)
     if phrase.elapsed or not fitting_weekdays or phrase.every > (MOST_YEARS if unit == "year" else 100):
         raise ValueError

@@ -7,7 +7,7 @@ from core.tool import tool
 
 @tool(timeout=ALL_PROVIDERS_SECONDS, any_url=True)
 async def weather(ctx: Context, place: str) -> str:
-    """Weather now and 7-day forecast for a city."""
+    """Weather now and 7-day forecast for a place, e.g. Austin, Texas"""
     from core.weather.report import describe, weather_in
 
     report = await weather_in(ctx, place)

@@ -49,7 +49,7 @@ def spellings(name: str) -> list[str]:
     """A geocoder may know the capital only as 北京市, and 北京 only as a village."""
     if not HAN.search(name):
         return [name]
-    return [name, f"{name}市" if name == _bare(name) else _bare(name)]
+    return [name, *(name + rank for rank in "市区县")] if name == _bare(name) else [name, _bare(name)]
 
 
 def is_called(found: str, name: str) -> bool:

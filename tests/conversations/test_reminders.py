@@ -6,7 +6,9 @@ from types import SimpleNamespace
 import pytest
 
 from core import access
+from core.events import Place
 from core.jobs import reminders as job
+from core.moves import move
 from core.reminders import alarm, book
 from core.tools import remind
 from tests.harness import Chat
@@ -188,6 +190,16 @@ async def test_reset_leaves_them_alone(group, sets):
     await sets(group.ana, "Friday")
     await group.admin.sends("/reset")
     assert "book the room" in await group.ana.sends("/reminders")
+
+
+@pytest.mark.only("telegram")
+async def test_they_follow_a_group_that_becomes_a_supergroup(bot, group, sets):
+    await sets(group.ana, "Friday")
+    old = Place("telegram", group.room.chat.partition(":")[2])
+    await bot.agent.store.write(move, bot.agent.allowed, old, "-100777")
+
+    [letter] = await bot.agent.store.write(book.fire_due, "telegram", bot.agent.allowed, 2e9)
+    assert letter.target.place.chat == "telegram:-100777"
 
 
 @pytest.mark.parametrize("how", ["blocked", "taken off the list"])

@@ -44,7 +44,7 @@ REFUSALS = {
     "too_long": "1+" * 300 + "1",
     "unfinished": "|1 +|(1 + 2",
     "unreadable": "1 2|1 + 2)|1.2.3|5!!|1,2,3|'1'|3万5|1.234.567",
-    "unknown": "open(1)|3 apples|y + 1",
+    "unknown": "open(1)|3 apples|y + 1|0x10",
     "arguments": "pow(2)|round(1, 2, 3)",
     "which_log": "log(100)",
     "which_comma": "max(1,234)",

@@ -62,7 +62,7 @@ REPEATING = {
     "|每个星期一早上九点",
     "01-07 08:30,01-08 08:30,01-09 08:30": "daily at 8:30|every day 08:30|every morning at 8:30"
     "|每天早上八点半|每早8:30",
-    "01-07 09:00,01-08 09:00,01-11 09:00": "weekdays at 9|every weekday 9am|every Mon-Fri 9am|每个工作日9点"
+    "01-07 09:00,01-08 09:00,01-11 09:00": "weekdays at 9|every weekday 9am|daily Mon-Fri 9am|每个工作日9点"
     "|每周一到周五9点",
     "01-07 18:00,01-11 18:00,01-14 18:00": "every Monday and Thursday at 6|every mon, thu 18:00"
     "|每周一、四晚上6点",
@@ -83,7 +83,7 @@ REFUSED = {
     "|at 9 and at 5|5 minutes ago"
     "|every Monday until March|in 20 minutes at 5|every hour on Monday|in 99999999999999 days|17:00 am"
     "|in -5 minutes"
-    "|every day except Sunday|every|20|in 20",
+    "|every day except Sunday|every|20|in 20|daily starting Friday",
     "past": "2026-12-31 10:00|today 14:00|today at 9am|2027-01-06T13:00Z",
     "too_far": "in 30 years|2099-01-01",
     "too_frequent": "every minute|every 5 minutes|每10秒",
