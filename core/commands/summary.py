@@ -19,7 +19,7 @@ from core.memory.period import Period, PeriodError, parse_period
 
 MOST_MESSAGES = 5000
 MOST_MENTIONS = 5
-LARGEST_EXPORT = 3 << 20  # Bytes. The file waits in the outbox, so the database has to take it in one go.
+LARGEST_EXPORT = 2 << 20  # Bytes. The file waits in the outbox, so the database has to take it in one go.
 _BLOCK_START = re.compile(r"^(?=[=+#-])|(?<=\d)(?=[.)](?:\s|$))", re.MULTILINE)
 
 

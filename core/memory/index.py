@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlite_utils import Database
 
-from core.memory.lines import NEWEST, Line, hidden_up_to, page_of, select
+from core.memory.lines import NEWEST, Line, hidden_up_to, newest_first, page_of, select
 from core.memory.words import keywords
 from core.store import Store
 
@@ -45,9 +45,9 @@ def mark_stale(db: Database, conversation: str, ids: Sequence[int]) -> None:
 
 
 async def catch_up(store: Store, conversation: str, pause: float = 0) -> None:
-    while await store.read(_unindexed, conversation):
-        await store.write(_index_next, conversation)
-        await asyncio.sleep(pause)
+    if await store.read(_unindexed, conversation):  # A read need not wait for a commit.
+        while await store.write(_index_next, conversation):  # noqa: ASYNC110
+            await asyncio.sleep(pause)
 
 
 async def search(store: Store, conversation: str, words: set[str], before: int, count: int) -> list[int]:
@@ -85,23 +85,23 @@ def _tail(db: Database, conversation: str) -> list[Line]:
     return _lines(db, conversation, after + 1, NEWEST)
 
 
-def _unindexed(db: Database, conversation: str) -> tuple[int, int, list[Line]] | None:
-    """The next range to index and its first page: a block gone stale, or new messages that fill one."""
+def _unindexed(db: Database, conversation: str) -> tuple[int, list[Line]] | None:
+    """The next range's end and first page: a stale block, or new messages that fill one."""
     if hidden_up_to(db, conversation):
         return None
     stale = "SELECT first, last FROM recall_blocks INDEXED BY recall_blocks_stale"
     if row := db.execute(f"{stale} WHERE conversation = ? AND ids IS NULL", [conversation]).fetchone():
-        return row[0], row[1], _lines(db, conversation, *row)
+        return row[1], _lines(db, conversation, *row)
     lines = _tail(db, conversation)
-    if lines and _lines(db, conversation, lines[-1].id + 1, NEWEST):
-        return lines[0].id, lines[-1].id, lines
+    if lines and any(newest_first(db, conversation, lines[-1].id)):
+        return lines[-1].id, lines
     return None
 
 
-def _index_next(db: Database, conversation: str) -> None:
+def _index_next(db: Database, conversation: str) -> bool:
     if not (work := _unindexed(db, conversation)):
-        return
-    _, last, lines = work
+        return False
+    last, lines = work
     # What edits have pushed out of the page stays behind as a stale block.
     rest = lines[-1].id + 1 if lines else last + 1
     db.execute(
@@ -115,6 +115,7 @@ def _index_next(db: Database, conversation: str) -> None:
             "INSERT INTO recall_blocks VALUES (?, ?, ?, ?, ?, ?)",
             [conversation, lines[0].id, lines[-1].id, *(array.tobytes() for array in _block(lines))],
         )
+    return True
 
 
 def _scan(

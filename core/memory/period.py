@@ -1,5 +1,6 @@
 """Periods as people type them. The words come from the `[period]` table of every catalogue."""
 
+import contextlib
 import math
 import re
 import unicodedata
@@ -104,15 +105,20 @@ def _day(text: str, today: date) -> date:
 def _date(text: str, today: date, month_first: bool) -> date:
     from dateutil import parser  # type: ignore[import-untyped]
 
-    if not re.search(r"\d", text):
-        raise ValueError(text)
-    readings = set()
+    if not re.search(r"\d\D+\d|\d{8}|\d.*[a-z]{3}|[a-z]{3}.*\d", text):  # A day needs its month.
+        raise PeriodError("period.unknown")
+    readings: set[date] = set()
     for day_first in (False,) if month_first or re.match(r"\d{4}", text) else (False, True):
-        day: date = parser.parse(
-            text, datetime.combine(today, time()), dayfirst=day_first, ignoretz=True
-        ).date()
-        has_year = str(day.year) in text or len(re.findall(r"\d+", text)) > 2
-        readings.add(day if day <= today or has_year else day.replace(year=day.year - 1))
-    if len(readings) > 1:
-        raise PeriodError("period.ambiguous")
+        with contextlib.suppress(ValueError):
+            day, again = (
+                parser.parse(
+                    text, default=datetime(today.year, 1, default), dayfirst=day_first, ignoretz=True
+                )
+                for default in (1, 2)
+            )
+            if day == again:  # Otherwise the text names no day.
+                has_year = str(day.year) in text or len(re.findall(r"\d+", text)) > 2
+                readings.add(day.date().replace(year=day.year - (day.date() > today and not has_year)))
+    if len(readings) != 1:
+        raise PeriodError("period.ambiguous" if readings else "period.unknown")
     return readings.pop()
