@@ -32,9 +32,8 @@ async def expire_overheard(agent: "Agent") -> None:
 @job
 async def sweep_erased(agent: "Agent") -> None:
     while True:
-        await finish_erasures(agent.store)  # One that a stop cut off.
         began = time.monotonic()
-        swept = await agent.store.read(sweep)
+        swept = await finish_erasures(agent.store)  # Edits, deletions, and erasures that a stop cut off.
         await asyncio.sleep(
             min(max(SWEEP_SECONDS, swept * REST_AFTER_SWEEP * (time.monotonic() - began)), 60)
         )

@@ -53,7 +53,9 @@ def erase_person(db: Database, command: Message) -> None:
         _begin(db, chat, conversation, person)
         traces.drop_summary(db, conversation)
     shred(db, "facts", column(db, "SELECT id FROM facts WHERE chat = ? AND person = ?", chat, person))
-    db.execute("DELETE FROM ratings WHERE chat = ? AND person = ?", [chat, person])
+    for table in ("ratings", "reminders"):
+        db.execute(f"DELETE FROM {table} WHERE chat = ? AND person = ?", [chat, person])
+    note_erasure(db)
 
 
 def is_cut_off(db: Database, message: Message) -> bool:
@@ -81,17 +83,15 @@ async def finished_soon(agent: "Agent") -> bool:
     return any(not task.exception() for task in done)
 
 
-async def finish_erasures(store: Store) -> None:
+async def finish_erasures(store: Store) -> bool:
+    """Return whether the files had to be swept."""
     async with _working.setdefault(store, asyncio.Lock()):
-        if not (erasure := await store.read(_next)):
-            return
-        while erasure:
+        while erasure := await store.read(_next):
             if erasure.person:
                 await _drop_echoes(store, erasure)
             while await store.insist(_erase_batch, erasure.id):
                 pass
-            erasure = await store.read(_next)
-        await store.read(sweep)
+        return await store.read(sweep)
 
 
 def expire_batch(db: Database, before: float) -> bool:

@@ -75,3 +75,22 @@ async def summarised(member, model, summary, held=False):
     await member.asks("anything new?")
     await (step.requested() if held else at_rest(member.chat.bot))
     return step
+
+
+async def others_ask_about(group, model, said):
+    """Two answers come of Ana's message `said`, which holds "zebra71". A third does not."""
+    await group.ben.says("lunch is at noon")
+    model.will_say("Something striped.")
+    await group.ben.asks("meaning?", reply_to=said)
+    for question, answer in (("what is it again?", "It is zebra71."), ("when is lunch?", "At noon.")):
+        model.will_say(answer)
+        await group.admin.asks(question)
+
+
+async def held_catch_up(group, model):
+    """Ben's /summary of what Ana said is with the model."""
+    await group.ana.says("my code is zebra71")
+    slow = model.will_say("Her code is zebra71.", held=True)
+    await group.ben.says("/summary")
+    await slow.requested()
+    return slow

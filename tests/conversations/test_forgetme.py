@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.conversations.memories import at_rest, on_disk, summarised, swept
+from tests.conversations.memories import at_rest, held_catch_up, on_disk, others_ask_about, summarised, swept
 from tests.harness import Chat
 from tests.standins.server import eventually
 
@@ -13,29 +13,23 @@ async def texts(bot):
 
 async def test_their_words_and_all_that_was_derived_leave_the_disk(bot, group, service, model):
     said = await group.ana.says("my code is zebra71")
-    await group.ben.says("lunch is at noon")
     model.will_call("remember", fact="Her locker is quince52.")
     model.will_say("Kept, about the walrus.")
     await group.ana.asks("remember quince52")
     model.will_say("A marine mammal.")
     await group.ben.asks("which animal?", reply_to=group.last.id)
     await service.react(group.room, group.ana.user, group.last, "👍")
-    model.will_say("Something striped.")
-    await group.ben.asks("meaning?", reply_to=said)
-    model.will_say("It is ZEBRA71.")
-    await group.admin.asks("what is it again?")
-    model.will_say("At noon.")
-    await group.admin.asks("when is lunch?")
+    await others_ask_about(group, model, said)
     await summarised(group.ben, model, "She has a secret, paraphrased.")
     assert await bot.query("SELECT count(*) FROM ratings") == [(1,)]
 
     assert "I've erased what you said" in await group.ana.sends("/forgetme")
 
-    for word in ("zebra71", "ZEBRA71", "quince52", "walrus", "striped", "paraphrased"):
+    for word in ("zebra71", "quince52", "walrus", "striped", "paraphrased"):
         assert on_disk(bot, word) == [], word
     assert await bot.query("SELECT * FROM ratings") == []
     assert await texts(bot) == [
-        *("lunch is at noon", "which animal?", "A marine mammal.", "meaning?", "what is it again?"),
+        *("which animal?", "A marine mammal.", "lunch is at noon", "meaning?", "what is it again?"),
         *("when is lunch?", "At noon.", "anything new?", "Fine."),
     ]
 
@@ -80,10 +74,7 @@ async def test_running_turns_and_summaries_do_not_bring_it_back(bot, group, mode
 
 
 async def test_a_running_catch_up_is_dropped(group, model):
-    await group.ana.says("my code is zebra71")
-    slow = model.will_say("Her code is zebra71.", held=True)
-    await group.ben.says("/summary")
-    await slow.requested()
+    slow = await held_catch_up(group, model)
     await group.ana.says("/forgetme")
     await eventually(lambda: any("erased" in shown.text for shown in group.room.shown))
     slow.release()
@@ -95,3 +86,15 @@ async def test_an_anonymous_admin_cannot_erase_what_all_of_them_said(bot, group)
     await group.admin.says("an announcement", as_chat=group.room)
     assert "anonymously" in await group.admin.sends("/forgetme", as_chat=group.room)
     assert await texts(bot) == ["an announcement"]
+
+
+async def test_their_reminders_go_and_other_peoples_stay(bot, group):
+    for member in (group.ana, group.ben):
+        await bot.execute(
+            "INSERT INTO reminders VALUES"
+            " (NULL, ?1, ?2, ?2, ?1 || ':' || ?3, '', 'en', '{}', ?4, 9e9, 'UTC', NULL)",
+            *(bot.service.name, group.room.chat, member.user.id, f"errand of {member.user.name}"),
+        )
+    await group.ana.sends("/forgetme")
+    assert await bot.query("SELECT text FROM reminders") == [("errand of Ben",)]
+    assert on_disk(bot, "errand of Ana") == []

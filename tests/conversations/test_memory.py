@@ -14,6 +14,7 @@ from tests.conversations.memories import (
     at_rest,
     is_compaction,
     on_disk,
+    others_ask_about,
     overheard,
     questions,
     small_talk,
@@ -253,13 +254,7 @@ async def test_a_question_edited_while_it_is_answered_is_kept_as_edited(bot, gro
 @pytest.mark.only("discord")
 async def test_a_deleted_message_goes_with_all_that_came_of_it(bot, group, service, model):
     said = await group.ana.says("my password is zebra71")
-    await group.ben.says("lunch at noon")
-    model.will_say("A striped secret.")
-    await group.ben.asks("meaning?", reply_to=said)
-    model.will_say("It is zebra71.")
-    await group.admin.asks("what is it?")
-    model.will_say("At noon.")
-    await group.admin.asks("when is lunch?")
+    await others_ask_about(group, model, said)
     await summarised(group.ben, model, "Ana's password is zebra71.")
 
     await service.delete(group.room, said)

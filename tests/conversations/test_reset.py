@@ -3,7 +3,15 @@
 import pytest
 
 from core.memory import erasure, shredding
-from tests.conversations.memories import at_rest, on_disk, overheard, questions, small_talk, summarised
+from tests.conversations.memories import (
+    at_rest,
+    held_catch_up,
+    on_disk,
+    overheard,
+    questions,
+    small_talk,
+    summarised,
+)
 from tests.harness import Chat
 from tests.standins.server import eventually
 
@@ -74,10 +82,7 @@ async def test_a_running_summary_is_not_saved(bot, group, model):
 
 
 async def test_a_running_catch_up_is_not_delivered(group, model):
-    await group.ben.says("zebra71")
-    slow = model.will_say("Ben said zebra71.", held=True)
-    await group.ana.says("/summary")
-    await slow.requested()
+    await held_catch_up(group, model)
     assert "zebra71" not in await group.admin.sends("/reset")
 
 
