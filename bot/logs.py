@@ -70,6 +70,7 @@ def start_logging(level: str, secrets: Sequence[str]) -> None:
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     for name in OWN_LOGGERS:
         logging.getLogger(name).setLevel(level.upper())
+    logging.getLogger("mcp").setLevel(logging.CRITICAL)  # Its tracebacks can quote a server's output.
     # Python would print all of these as they are.
     logging.captureWarnings(True)
     logging.raiseExceptions = False

@@ -1,38 +1,39 @@
-"""Loading plugins: Python files in the plugins folder, and installed `kibitz.plugins` entry points."""
+"""Loading what the operator added: Python and recipe files in the plugins folder, and entry points."""
 
 import importlib.util
 import logging
 import sys
-from collections.abc import Callable
-from functools import partial
-from importlib.metadata import entry_points
+from collections.abc import Collection
+from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
-from types import ModuleType
 
+from core.recipes.book import recipe_file
 from core.registry import Registry
 
 log = logging.getLogger(__name__)
 
 
 def load_plugins(registry: Registry, folder: Path) -> None:
-    loaders: dict[str, Callable[[], ModuleType]] = {
-        **{point.name: point.load for point in entry_points(group="kibitz.plugins")},
-        **{file.name: partial(_import, file) for file in sorted(folder.glob("[!_.]*.py"))},
-    }
-    for name, load in loaders.items():
+    files = [file for file in sorted(folder.glob("[!_.]*")) if file.suffix.lower() in (".py", ".toml")]
+    plugins: list[EntryPoint | Path] = [*entry_points(group="kibitz.plugins"), *files]
+    for plugin in plugins:
         try:
-            registry.collect(load())
+            registry.collect(_contents(plugin))
         except (Exception, SystemExit) as error:
-            log.error("the plugin %s is skipped: %s: %s", name, type(error).__name__, error)
+            log.error("the plugin %s is skipped: %s: %s", plugin.name, type(error).__name__, error)
             log.debug("its traceback", exc_info=True)
         else:
-            log.info("loaded the plugin %s", name)
+            log.info("loaded the plugin %s", plugin.name)
 
 
-def _import(file: Path) -> ModuleType:
-    spec = importlib.util.spec_from_file_location(f"kibitz_plugin_{file.stem}", file)
-    assert spec
-    assert spec.loader
+def _contents(plugin: EntryPoint | Path) -> Collection[object]:
+    if isinstance(plugin, EntryPoint):
+        return vars(importlib.import_module(plugin.module)).values()
+    if plugin.suffix.lower() == ".toml":
+        return [recipe_file(plugin)]
+    spec = importlib.util.spec_from_file_location(f"kibitz_plugin_{plugin.stem}", plugin)
+    if not (spec and spec.loader):
+        raise ImportError("a plugin's name must end in .py")
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
-    return module
+    return vars(module).values()

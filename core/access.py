@@ -1,6 +1,7 @@
 """Who is served: the owner, and the chats and people whom the owner or the settings admit."""
 
 import json
+import re
 import secrets
 import unicodedata
 from dataclasses import asdict
@@ -21,7 +22,7 @@ class ChatList:
     """A setting that lists ids, bare or as "telegram:ID", or is `*`."""
 
     def __init__(self, setting: str) -> None:
-        self._names = frozenset(setting.lower().replace(",", " ").replace(";", " ").split())
+        self._names = frozenset(re.findall(r"[^\s,;，；]+", setting.lower()))
 
     def __contains__(self, chat: str) -> bool:
         return not self._names.isdisjoint(("*", chat, chat.partition(":")[2]))

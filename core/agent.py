@@ -59,6 +59,7 @@ class Agent:
         self.typing = asyncio.Semaphore(TYPING_AT_ONCE)
         self.confirmations: dict[tuple[str, str], asyncio.Future[bool]] = {}  # By conversation and token.
         self.observers: list[Callable[[Step], None]] = []
+        self.model_trouble: str | None = None  # Why the last call failed, if the next is likely to.
         self._tasks: set[asyncio.Task[Any]] = set()
 
     @cached_property
@@ -70,6 +71,11 @@ class Agent:
     @property
     def menu(self) -> Sequence[MenuItem]:
         return [each.menu_item for each in self.registry.commands.values() if not each.hidden]
+
+    @property
+    def awaits_confirmation(self) -> bool:
+        """A call waits for a person, and nothing else is under way."""
+        return self.dispatcher.waiting == 1 and any(not each.done() for each in self.confirmations.values())
 
     def manners(self, place: Place) -> Manners:
         return self.platforms[place.platform].manners(place)
@@ -97,6 +103,8 @@ class Agent:
             return notify_owner(db, self.settings.language, lambda language: Reply(say(language, key)))
 
         log.warning("the model failed (%s): %s", error.kind, error)
+        if error.kind in ("key", "quota", "outage"):
+            self.model_trouble = error.kind
         if error.kind in ("key", "quota") and self.model.configured:
             self.store.later(alert, then=self.outbox.post)
 

@@ -39,6 +39,9 @@ class Account:
     def name(self) -> str:
         return f"tokens:{self.day}:{self.kind}:{self.holder}"
 
+    def used_up(self, ctx: "Context") -> str:
+        return ctx.say(f"limit.{self.kind}", time=f"{datetime.fromtimestamp(self.until, ctx.zone):%H:%M %Z}")
+
 
 @dataclass(slots=True)
 class Receipt:
@@ -106,8 +109,7 @@ class Budget:
             await settled.wait()
         if short.kind != "member":
             self._agent.outbox.post(await ctx.store.insist(self._alert, short, "limit.owner_spent"))
-        lifts = datetime.fromtimestamp(short.until, ctx.zone).strftime("%H:%M %Z")
-        await self._refuse(ctx, short.name, short.until, ctx.say(f"limit.{short.kind}", time=lifts))
+        await self._refuse(ctx, short.name, short.until, short.used_up(ctx))
 
     async def _refuse(self, ctx: "Context", limit: str, until: float, words: str) -> NoReturn:
         told = f"told:{ctx.message.person}:{ctx.place.chat}:{limit}"

@@ -72,8 +72,7 @@ class CommandOptions(TypedDict, total=False):
 
 def command(name: str, **options: Unpack[CommandOptions]) -> Callable[[Body], Command]:
     """Declare `async def body(ctx)`, or `body(ctx, text)` to be given what follows the command."""
-    if not _NAME.fullmatch(name):
-        raise ValueError(f"{name!r} cannot name a command: use one or two short lower-case words")
+    check_name(name)
     if options.get("who", "anyone") not in get_args(Who):
         raise ValueError(f"`who` must be one of {', '.join(get_args(Who))}")
 
@@ -87,6 +86,12 @@ def command(name: str, **options: Unpack[CommandOptions]) -> Callable[[Body], Co
         raise TypeError(f"/{name} may take the context and one text, no more")
 
     return declare
+
+
+def check_name(name: str) -> str:
+    if not _NAME.fullmatch(name):
+        raise ValueError(f"{name!r} cannot name a command: use up to 15 Latin letters, digits or _")
+    return name
 
 
 def parse_command(text: str) -> tuple[str, str] | None:

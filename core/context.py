@@ -103,6 +103,11 @@ class Context:
             and not (self.place.thread or self.message.ticket)
         )
 
+    @property
+    def model_name(self) -> str:
+        choices = self.agent.model.choices
+        return self.preferences.model if self.preferences.model in choices else choices[0]
+
     def say(self, key: str, /, **values: object) -> str:
         """A fixed message in this person's language. Put their own text through `markdown.plain` first."""
         return say(self.language, key, **values)
@@ -162,6 +167,7 @@ class Context:
                 self.agent.report_model_failure(error)
                 raise
             receipt.usage, receipt.model = completion.usage, completion.model
+        self.agent.model_trouble = None
         result = ", ".join(call.name for call in completion.calls) or brief(completion.text)
         self.record(
             Step("model", completion.model, time.monotonic() - began, "", result, completion.usage.total)

@@ -66,11 +66,9 @@ class Dispatcher:
 
     async def stop(self, by: Entry, *, everyone: bool) -> int:
         """Drop the questions asked in this conversation before `by`: its sender's, or everyone's."""
-        errands = [
-            each
-            for each in self._before(by)
-            if each.queued and (everyone or each.entry.message.person == by.message.person)
-        ]
+        errands = self.questions_before(by)
+        if not everyone:
+            errands = [each for each in errands if each.entry.message.person == by.message.person]
         for errand in errands:
             errand.stopped = True
             if errand.work:
@@ -79,9 +77,8 @@ class Dispatcher:
             await errand.done.wait()
         return len(errands)
 
-    async def idle(self) -> None:
-        while self._open:
-            await next(iter(self._open.values()))[0].done.wait()
+    def questions_before(self, entry: Entry) -> list[Errand]:
+        return [each for each in self._before(entry) if each.queued]
 
     async def wind_down(self, seconds: float) -> None:
         """Start nothing more, and give what is running a moment. The rest waits in the inbox."""

@@ -16,7 +16,7 @@ from core.markdown import code
 from core.model.messages import Json, ToolCall
 from core.steps import Step, brief
 from core.tool import Tool, ToolUse
-from core.url_guard import check_urls
+from core.url_guard import check_urls, cited_lately
 from knowledge.errors import KnowledgeError
 
 log = logging.getLogger(__name__)
@@ -99,7 +99,8 @@ class Executors:
         if self._made[use.name + arguments] > SAME_CALL_LIMIT:
             raise ToolError("You have already made this very call. Use its result.")
         if not (tool.any_url or tool.needs_confirmation):
-            check_urls(use.arguments, [*ctx.said_by_people, *ctx.sources.urls])
+            earlier = await ctx.store.read(cited_lately, ctx.place.conversation)
+            check_urls(use.arguments, [*ctx.said_by_people, *ctx.sources.urls, *earlier])
         run = partial(self._within_time, tool, use.arguments)
         if tool.side_effects or tool.needs_confirmation:
             return await effects.run_once(ctx, tool, arguments, run)

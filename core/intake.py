@@ -10,7 +10,7 @@ from sqlite_utils import Database
 
 from core import access, feedback
 from core.command import parse_command
-from core.counters import DAY, first_time, set_marks
+from core.counters import DAY, MINUTE, first_time, set_marks
 from core.events import Button, Deleted, Edited, Event, Joined, Message, Moved, Place, Rated, Reply
 from core.inbox import Entry, is_new, open_entry, target_for
 from core.language import matches, say, supported
@@ -92,8 +92,10 @@ class Intake:
 
     def _turn_away(self, message: Message, preferences: Preferences) -> None:
         db, place = self.db, message.place
+        asks_why = (parse_command(message.text) or [""])[0] == "status"
+        first = first_time(db, f"turned away:{asks_why}:{place.chat}", MINUTE if asks_why else DAY)
         # A slash command that gets no reply is left "thinking".
-        if (first_time(db, f"turned away:{place.chat}", DAY) or message.ticket) and is_new(db, message):
+        if (first or message.ticket) and is_new(db, message):
             language = preferences.language_for(message, self.agent.settings.language)
             reply = Reply(say(language, "access.not_yet", id=code(place.chat)))
             self.letters.append(store_letter(db, Letter(target_for(message), reply)))

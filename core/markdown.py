@@ -3,11 +3,13 @@
 import re
 from urllib.parse import quote
 
-_MARKUP = re.compile(r"[\\`*_~\[\]<>|$]|^[#+-](?=[#\s-])|(?<=^\d)[.)](?=\s)|&(?=#?\w+;)", re.MULTILINE)
+_INDENT = re.compile(r"^[ \t]+", re.MULTILINE)  # It would make a code block.
+# The last character of each match is the one to escape.
+_MARKUP = re.compile(r"[\\`*_~\[\]<>|$#]|&(?=#?\w+;)|^[+=-]|^\d+[.)](?!\S)", re.MULTILINE)
 
 
 def plain(text: object) -> str:
-    return _MARKUP.sub(lambda mark: "\\" + mark[0], str(text))
+    return _MARKUP.sub(lambda mark: mark[0][:-1] + "\\" + mark[0][-1], _INDENT.sub("", str(text)))
 
 
 def link(label: str, url: str | None) -> str:

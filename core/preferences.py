@@ -1,6 +1,7 @@
 """How one chat wants the bot to behave."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -40,7 +41,7 @@ def load_preferences(db: Database, chat: str) -> Preferences:
     return _parse(row[0]) if row else Preferences()
 
 
-def change_preferences(db: Database, chat: str, changes: dict[str, object]) -> Preferences:
+def change_preferences(db: Database, chat: str, changes: Mapping[str, object]) -> Preferences:
     """Only what was changed is stored, so everything else follows the defaults."""
     rows = db.execute(
         "INSERT INTO chats (chat, preferences) VALUES (?1, ?2)"

@@ -77,7 +77,11 @@ class Preview:
     def _may_send(self) -> bool:
         outbox = self._agent.outbox
         idle = not self._closed and self._place.chat not in outbox.backlog
-        return idle and outbox.pacer.take_spare(self._place, self._manners)
+        # A draft is not a message, so the chat's own rate does not apply.
+        manners = (
+            replace(self._manners, chat_rate=None) if self._manners.streaming == "draft" else self._manners
+        )
+        return idle and outbox.pacer.take_spare(self._place, manners)
 
     async def _try_to_show(self, markdown: str) -> None:
         try:

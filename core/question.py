@@ -7,6 +7,7 @@ from core.context import Context
 from core.errors import UserError
 from core.events import Attachment
 from core.markdown import plain, shorten
+from core.memory.traces import QUOTE_OPENING
 from core.model.messages import Json, Usage
 from core.model.tokens import estimate_tokens
 from core.prompt import tagged
@@ -54,7 +55,9 @@ def quoted(ctx: Context, length: int = LONGEST_QUOTE) -> str:
     quote = ctx.message.quote
     if not (quote and quote.text):
         return ""
-    return f' (replying to {"you" if quote.from_bot else quote.author.name}: "{shorten(quote.text, length)}")'
+    return (
+        f'{QUOTE_OPENING}{"you" if quote.from_bot else quote.author.name}: "{shorten(quote.text, length)}")'
+    )
 
 
 async def _media(ctx: Context, attachment: Attachment) -> bytes:

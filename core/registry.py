@@ -2,10 +2,9 @@
 
 import importlib
 import pkgutil
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, field
 from functools import partial
-from types import ModuleType
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args
 
 from core.command import Command, first_word
@@ -57,12 +56,11 @@ class Registry:
         registry = cls()
         for package in ("core.tools", "core.commands", "core.jobs"):
             for module in pkgutil.iter_modules(importlib.import_module(package).__path__):
-                registry.collect(importlib.import_module(f"{package}.{module.name}"))
+                registry.collect(vars(importlib.import_module(f"{package}.{module.name}")).values())
         return registry
 
-    def collect(self, module: ModuleType) -> None:
-        """Take all that a module declares, or nothing if one of its names is taken."""
-        found = list(vars(module).values())
+    def collect(self, found: Collection[object]) -> None:
+        """Take all the declarations among `found`, or none if one of their names is taken."""
         tools = {each.name: each for each in found if isinstance(each, Tool)}
         commands = {each.name: each for each in found if isinstance(each, Command)}
         taken = [name for name, each in tools.items() if self.tools.get(name, each) is not each]

@@ -7,12 +7,13 @@ from core.command import Command, parse_command
 from core.context import Context
 from core.errors import OverLimitError, ToolError, UserError
 from core.events import Reply
+from core.gaps import gap_replied_to
 from core.intake import wants_answer
 from core.markdown import plain
 from core.memory.epochs import ForgottenError
 from core.model.messages import ModelError
 from core.platform import PlatformError, TooLargeError
-from core.recipes import find_recipe
+from core.recipes.book import find_recipe
 from core.store import StoreUnavailableError
 from knowledge.errors import KnowledgeError
 
@@ -21,7 +22,7 @@ log = logging.getLogger(__name__)
 
 async def respond(ctx: Context) -> Reply | None:
     try:
-        typed = parse_command(ctx.message.text)
+        typed = parse_command(ctx.message.text) or await _gap_answer(ctx)
         reply = await (_command(ctx, *typed) if typed else _question(ctx))
     except Exception as error:
         words = failure_in_words(ctx, error)
@@ -29,6 +30,12 @@ async def respond(ctx: Context) -> Reply | None:
         repeated = isinstance(error, OverLimitError) and error.already_told and not ctx.message.ticket
         reply = None if repeated or not (ctx.message.addressed or typed) else words
     return Reply(reply) if isinstance(reply, str) else reply
+
+
+async def _gap_answer(ctx: Context) -> tuple[str, str] | None:
+    """An admin's reply to one of `/kb gaps` is the command that answers it."""
+    gap = gap_replied_to(ctx.message)
+    return ("kb", f"answer {gap} {ctx.message.text}") if gap and await ctx.may("admin") else None
 
 
 async def _question(ctx: Context) -> Reply | None:

@@ -32,10 +32,15 @@ class Cited:
 class Sources:
     def __init__(self) -> None:
         self._texts: dict[Source, str] = {}
+        self._credited: list[Source] = []
 
-    def add(self, title: str, url: str, text: str, *, knowledge: bool = False) -> str:
-        """Register a source, and return `text` under the number that the model should cite."""
+    def add(self, title: str, url: str, text: str, *, knowledge: bool = False, credited: bool = False) -> str:
+        """Register a source, and return `text` under the number that the model should cite.
+
+        A `credited` one is listed even if it is not cited, as a data licence may demand.
+        """
         source = Source(title, url, knowledge)
+        self._credited += [source] if credited else []
         self._texts[source] = f"{self._texts.get(source, '')}\n{text}"
         address = f" ({url})" if url and not knowledge else ""
         return f"[{list(self._texts).index(source) + 1}] {title}{address}\n{text}"
@@ -64,6 +69,7 @@ class Sources:
         text = _CITATION.sub(lambda citation: renumber(citation, keep=True), answer)
         bare = _CITATION.sub(lambda citation: renumber(citation, keep=False), answer)
         sources = tuple(used) or (self._evidently_used(bare, question) if guess else ())
+        sources = tuple(dict.fromkeys((*sources, *self._credited)))
         return Cited(f"{text}\n\n{source_list(sources)}" if sources else text, bare, sources)
 
     def _evidently_used(self, answer: str, question: str) -> tuple[Source, ...]:
@@ -76,7 +82,7 @@ class Sources:
 
 
 def title_of(hit: Hit) -> str:
-    parts = (hit.title, hit.heading, f"p. {hit.page}" if hit.page else "")
+    parts = (hit.title, *hit.heading.split(" › "), f"p. {hit.page}" if hit.page else "")
     return " › ".join(dict.fromkeys(shorten(part, 80) for part in parts if part))
 
 

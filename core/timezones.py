@@ -23,4 +23,8 @@ def _zones() -> dict[str, str]:
     zones = sorted(available_timezones() - {"localtime", "Factory"})
     cities = {zone.rpartition("/")[2].lower(): zone for zone in zones if not zone.startswith("Etc/")}
     aliases = dict.fromkeys(("beijing", "北京", "北京时间", "上海", "中国"), "Asia/Shanghai")
-    return cities | aliases | {zone.lower(): zone for zone in zones}
+    # People who write EST in July mean New York's time, not the fixed offset of that name. CST is left
+    # out, being China's as well as Chicago's.
+    for letter, city in (("e", "New_York"), ("m", "Denver"), ("p", "Los_Angeles")):
+        aliases |= dict.fromkeys((f"{letter}st", f"{letter}dt", f"{letter}t"), f"America/{city}")
+    return cities | {zone.lower(): zone for zone in zones} | aliases

@@ -1,20 +1,21 @@
 """Which tools a chat has."""
 
+from core.access import ChatList
 from core.context import Context
 from core.tool import Tool
 
 
-def mcp_servers_for(ctx: Context) -> list[str]:
-    everything = (ctx.is_owner and ctx.place.private) or ctx.settings.mcp_open_to(ctx.place.chat)
-    return [name for name in ctx.agent.mcp.names if everything or name in ctx.preferences.mcp_servers]
+def has_every_server(ctx: Context) -> bool:
+    return (ctx.is_owner and ctx.place.private) or ctx.place.chat in ChatList(ctx.settings.mcp_chats)
 
 
 def installed_tools(ctx: Context) -> dict[str, Tool]:
     """All that this chat could use, whether switched on or not."""
     tools = dict(ctx.agent.registry.tools)
-    for server in mcp_servers_for(ctx):
-        for each in ctx.agent.mcp.tools(server):
-            tools.setdefault(each.name, each)
+    for server in ctx.agent.mcp.names:
+        if server in ctx.preferences.mcp_servers or has_every_server(ctx):
+            for each in ctx.agent.mcp.tools(server):
+                tools.setdefault(each.name, each)
     return tools
 
 

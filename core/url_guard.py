@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterable, Iterator
 from urllib.parse import unquote
 
+from sqlite_utils import Database
+
 from core.errors import ToolError
 
 _HOST = r"(?:[\w-]{1,63}\.){1,20}[a-z]{2,24}(?::\d+)?"
@@ -25,6 +27,15 @@ def check_urls(arguments: object, trusted: Iterable[str]) -> None:
             raise ToolError(
                 "No person or search result gave that address. Use theirs exactly, or search first."
             )
+
+
+def cited_lately(db: Database, conversation: str) -> list[str]:
+    """So that "read the second one" works after a search."""
+    query = (
+        "SELECT json_extract(value, '$.url') FROM"
+        " (SELECT sources FROM turns WHERE conversation = ? ORDER BY id DESC LIMIT 10), json_each(sources)"
+    )
+    return [url for (url,) in db.execute(query, [conversation])]
 
 
 def _mentioned(text: str) -> Iterator[str]:

@@ -14,7 +14,9 @@ from hypothesis import settings
 from tests.harness import Bot, Chat
 from tests.standins.discord import DiscordStandIn
 from tests.standins.model import ModelStandIn
+from tests.standins.search import SearchStandIn
 from tests.standins.telegram import TelegramStandIn
+from tests.standins.weather import WeatherStandIn
 
 STAND_INS = {"telegram": TelegramStandIn, "discord": DiscordStandIn}
 
@@ -48,14 +50,26 @@ async def service(platform_name):
 
 
 @pytest.fixture
+async def weather():
+    async with WeatherStandIn.running() as weather:
+        yield weather
+
+
+@pytest.fixture
+async def search():
+    async with SearchStandIn.running() as search:
+        yield search
+
+
+@pytest.fixture
 def extra_env():
     """Override it in a test module for settings that need a fixture, such as a stand-in's address."""
     return {}
 
 
 @pytest.fixture
-async def bot(request, service, model, extra_env, tmp_path):
-    env = service.env | model.env | extra_env
+async def bot(request, service, model, weather, search, extra_env, tmp_path):
+    env = service.env | model.env | weather.env | search.env | extra_env
     for marker in reversed(list(request.node.iter_markers("env"))):
         env |= marker.kwargs
     async with Bot(tmp_path, env, service) as bot:

@@ -82,5 +82,8 @@ def _approve(db: Database, ctx: Context, chat: str) -> list[Letter]:
 
 
 def _page(db: Database, number: int) -> list[tuple[str, str, str | None]]:
-    query = "SELECT chat, title, access FROM chats ORDER BY access IS NOT 'waiting', title LIMIT ? OFFSET ?"
+    query = (
+        "SELECT chat, title, access FROM chats WHERE title != '' OR access NOT NULL"
+        " ORDER BY access IS NOT 'waiting', title LIMIT ? OFFSET ?"
+    )
     return db.execute(query, [PAGE + 1, (number - 1) * PAGE]).fetchall()

@@ -12,7 +12,7 @@ from core.errors import UserError
 from core.events import Button, Reply
 from core.markdown import code, shorten
 from core.preferences import Preferences, change_preferences, load_preferences
-from core.toolbox import installed_tools
+from core.toolbox import has_every_server, installed_tools
 
 ROW = 2
 PAGE = 4 * ROW  # The fifth row of buttons turns the page.
@@ -54,7 +54,7 @@ async def tools(ctx: Context, change: str = "") -> Reply:
     is_server = verb in ("grant", "withdraw")
     if is_server and not ctx.is_owner:
         raise UserError(ctx.say("command.owner_only"))
-    if is_server and ctx.agent.mcp.names and _needs_no_grant(ctx):
+    if is_server and ctx.agent.mcp.names and has_every_server(ctx):
         raise UserError(ctx.say("mcp.always_granted"))
     position, switch = _find(ctx, name, is_server)
     field = "mcp_servers" if is_server else "tools_off"
@@ -65,7 +65,7 @@ async def tools(ctx: Context, change: str = "") -> Reply:
 
 
 def _switches(ctx: Context) -> list[Switch]:
-    servers = ctx.agent.mcp.names if ctx.is_owner and not _needs_no_grant(ctx) else ()
+    servers = ctx.agent.mcp.names if ctx.is_owner and not has_every_server(ctx) else ()
     switches = [
         Switch(name, _state(ctx, name), name in ctx.preferences.mcp_servers, True) for name in servers
     ]
@@ -73,10 +73,6 @@ def _switches(ctx: Context) -> list[Switch]:
         about = ctx.say("mcp.asks_first") if each.needs_confirmation else ""
         switches.append(Switch(name, about, name not in ctx.preferences.tools_off))
     return switches
-
-
-def _needs_no_grant(ctx: Context) -> bool:
-    return (ctx.is_owner and ctx.place.private) or ctx.settings.mcp_open_to(ctx.place.chat)
 
 
 def _state(ctx: Context, server: str) -> str:

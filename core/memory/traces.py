@@ -13,7 +13,7 @@ from core.memory.lines import Line, newest_first, page_of
 from core.memory.shredding import AMONG, note_erasure, shred
 from core.memory.words import telling_words
 
-QUOTE_OPENING = " (replying to "  # As `core.question.quoted` writes it.
+QUOTE_OPENING = " (replying to "
 TURNS_AT_ONCE = 50
 _STEP_TEXT = "SELECT group_concat(json_extract(value, '$.arguments', '$.result')) FROM json_each(steps)"
 

@@ -14,4 +14,4 @@ async def weather(ctx: Context, place: str) -> str:
     lines = [report.place, *describe(ctx, report)]
     if report.namesakes:
         lines.append(ctx.say("weather.namesakes", others="; ".join(report.namesakes)))
-    return ctx.sources.add(report.source, report.source_url, "\n".join(lines))
+    return ctx.sources.add(report.source, report.source_url, "\n".join(lines), credited=True)

@@ -1,10 +1,14 @@
 """Turning text into vectors, in a worker process or through a service."""
 
+import os
 from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+
+# ONNX Runtime would report to its maker. Every process that loads it has imported this package first.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 

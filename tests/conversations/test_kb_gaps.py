@@ -68,3 +68,15 @@ async def test_a_gap_cannot_be_seen_or_answered_from_elsewhere(bot, group, model
     assert "no unanswered" in await group.admin.sends("/kb gaps")
     assert "not from here" in await group.admin.sends(f"/kb answer {number} Never.")
     assert "When are the layoffs?" in await asked_in.admin.sends(f"/kb answer #{number}: Never.")
+
+
+async def test_only_an_admins_reply_to_a_gap_becomes_an_entry(group, model):
+    await ask_in_vain(group.ana, model, "When do we open?")
+    await group.admin.sends("/kb gaps")
+    gap = card(group, "open")
+
+    model.will_say("Ask an admin.")
+    assert await group.ben.sends("Never.", reply_to=gap) == "Ask an admin."
+    assert "closed" in await group.admin.sends("9 sharp.", reply_to=gap)
+    assert "9 sharp." in await group.ana.sends("/kb search opening time")
+    assert "no unanswered" in await group.admin.sends("/kb gaps")

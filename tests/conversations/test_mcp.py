@@ -141,4 +141,4 @@ async def test_a_tool_is_not_given_an_address_that_the_model_made_up(group, mode
 
     await group.ana.asks("look it up")
 
-    assert "neither a person nor a search result" in step.request.last
+    assert "No person or search result gave that address" in step.request.last

@@ -4,26 +4,7 @@ import pytest
 from aiohttp import web
 
 from knowledge.fetch import Fetcher
-from tests.standins.search import SearchStandIn
 from tests.standins.server import serve
-from tests.standins.weather import WeatherStandIn
-
-
-@pytest.fixture
-async def weather():
-    async with WeatherStandIn.running() as weather:
-        yield weather
-
-
-@pytest.fixture
-async def search():
-    async with SearchStandIn.running() as search:
-        yield search
-
-
-@pytest.fixture
-def extra_env(weather, search):
-    return weather.env | search.env
 
 
 async def test_independent_calls_are_in_flight_at_once(group, model, weather, search):

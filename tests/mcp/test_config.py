@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from core.access import ChatList
 from core.errors import ConfigurationError
 from core.mcp.config import read_config
-from core.mcp.settings import McpSettings
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -56,4 +56,4 @@ def test_a_bad_file_is_refused_with_its_cause(tmp_path, text, cause):
     ],
 )
 def test_chats_are_listed_by_id_with_or_without_their_platform(listed, is_open):
-    assert McpSettings(mcp_chats=listed).mcp_open_to("telegram:-100") is is_open
+    assert ("telegram:-100" in ChatList(listed)) is is_open

@@ -1,0 +1,69 @@
+"""Lines in and replies out: plainly for pipes, with editing and formatting for a person."""
+
+import asyncio
+import re
+import sys
+from collections.abc import Sequence
+from typing import Protocol
+
+_ESCAPE = re.compile(r"(```[\s\S]*?```|(?<!\\)`[^`\n]*`)|\\([!-/:-@\[-`{-~])")
+
+
+class Console(Protocol):
+    async def read(self, commands: Sequence[str]) -> str | None:
+        """The next line, or None at the end."""
+
+    def preview(self, markdown: str) -> None: ...
+
+    def show(self, markdown: str) -> None: ...
+
+
+class Pipes:
+    async def read(self, commands: Sequence[str]) -> str | None:
+        line = await asyncio.to_thread(sys.stdin.buffer.readline)
+        return line.decode("utf-8-sig", errors="replace") if line else None
+
+    def preview(self, markdown: str) -> None:
+        pass
+
+    def show(self, markdown: str) -> None:
+        print(_ESCAPE.sub(lambda found: found[1] or found[2], markdown), flush=True)
+
+
+class Interactive:
+    def __init__(self) -> None:
+        import prompt_toolkit
+        import rich.console
+        from rich.live import Live
+
+        self._session: prompt_toolkit.PromptSession[str] = prompt_toolkit.PromptSession()
+        self._screen = rich.console.Console()
+        self._live = Live(console=self._screen, transient=True, redirect_stdout=False)
+
+    async def read(self, commands: Sequence[str]) -> str | None:
+        from prompt_toolkit.completion import WordCompleter
+        from prompt_toolkit.patch_stdout import patch_stdout
+
+        self._live.stop()
+        completer = WordCompleter(list(commands), sentence=True, ignore_case=True)
+        try:
+            with patch_stdout(raw=True):  # A reminder may arrive while a line is being typed.
+                return await self._session.prompt_async(
+                    "you › ", completer=completer, reserve_space_for_menu=4, handle_sigint=False
+                )
+        except (EOFError, KeyboardInterrupt):
+            return None
+
+    def preview(self, markdown: str) -> None:
+        from rich.markdown import Markdown
+        from rich.spinner import Spinner
+
+        if markdown or not self._live.is_started:
+            self._live.update(Markdown(markdown) if markdown else Spinner("dots"))
+            self._live.start()
+
+    def show(self, markdown: str) -> None:
+        from rich.markdown import Markdown
+
+        self._live.stop()
+        self._screen.print(Markdown(markdown, hyperlinks=False), "")

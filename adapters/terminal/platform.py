@@ -1,0 +1,151 @@
+"""The terminal, as the core sees a platform. It reads a line once the last one has been answered."""
+
+import asyncio
+import getpass
+import itertools
+import mimetypes
+import os
+import re
+import secrets
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Literal
+
+from adapters.terminal.console import Console
+from core.access import TERMINAL
+from core.events import Attachment, Button, File, Message, Person, Place
+from core.markdown import code, plain
+from core.platform import Health, Host, Manners, PlatformError, Target, TooLargeError
+
+LARGEST_FILE_MEGABYTES = 100
+
+_MANNERS = Manners("draft", preview_seconds=0.08, typing_seconds=3600, bare_commands=True)
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # A document could redraw the screen with these.
+_ATTACHED = re.compile(r"""(?<!\S)@("[^"]+"|'[^']+'|\S+)""")
+_KINDS: dict[str, Literal["photo", "voice"]] = {"image": "photo", "audio": "voice"}
+
+
+class TerminalPlatform:
+    name = TERMINAL.platform
+
+    def __init__(self, console: Console) -> None:
+        self.health = Health(connected=True)
+        self.awaits_the_bot: Callable[[], bool] = lambda: False
+        self._console = console
+        self._person = Person(
+            TERMINAL.id, getpass.getuser(), language=os.environ.get("LANG", "").partition(".")[0]
+        )
+        self._interrupted = False
+
+    def interrupt(self) -> None:
+        """Stop the answer that is being worked on."""
+        self._interrupted = True
+
+    async def listen(self, host: Host) -> None:
+        commands = [f"/{item.name}" for item in host.menu]
+        with_files = tuple(f"/{item.name} " for item in host.menu if item.takes_files)
+        while True:
+            await self._until_answered(host)
+            line = await self._console.read(commands)
+            if line is None or line.strip().lower() in ("/quit", "/exit"):
+                return
+            if line.strip():
+                await self._say(host, *_with_attachments(line.strip(), with_files))
+
+    async def close(self) -> None:
+        pass
+
+    def manners(self, place: Place) -> Manners:
+        return _MANNERS
+
+    def render(self, markdown: str) -> list[str]:
+        return [_CONTROL.sub("", markdown)]
+
+    async def send(self, target: Target, part: str, buttons: Sequence[Sequence[Button]] = ()) -> str:
+        choices = (f"- {plain(button.label)}: {code(button.command)}" for row in buttons for button in row)
+        self._console.show("\n".join([part, *([""] if buttons else []), *choices]))
+        return target.key
+
+    async def send_file(self, target: Target, file: File) -> str:
+        try:
+            path = await asyncio.to_thread(_save, file)
+        except OSError as error:
+            raise PlatformError(f"cannot save a file in this folder: {error.strerror}") from None
+        return await self.send(target, f"📎 {code(str(path))}")
+
+    async def edit(
+        self, place: Place, message_id: str, part: str, buttons: Sequence[Sequence[Button]] = ()
+    ) -> None:
+        await self.send(Target(place, message_id), part, buttons)
+
+    async def delete(self, place: Place, message_id: str) -> None:
+        pass
+
+    async def draft(self, target: Target, markdown: str) -> None:
+        self._console.preview(self.render(markdown)[0])
+
+    async def typing(self, place: Place) -> None:
+        self._console.preview("")
+
+    async def is_admin(self, place: Place, person: Person) -> bool:
+        return True
+
+    async def download(self, attachment: Attachment) -> bytes:
+        if (attachment.size or 0) > LARGEST_FILE_MEGABYTES << 20:
+            raise TooLargeError(LARGEST_FILE_MEGABYTES)
+        try:
+            return await asyncio.to_thread(Path(attachment.reference).read_bytes)
+        except OSError as error:
+            raise PlatformError(f"cannot read {attachment.name}: {error.strerror}") from None
+
+    async def open_thread(self, message: Message, title: str) -> Place:
+        return message.place
+
+    async def _say(self, host: Host, text: str, attachments: tuple[Attachment, ...] = ()) -> None:
+        id = secrets.token_hex(8)
+        await host.receive(
+            [Message(TERMINAL, id, self._person, text, time.time(), True, attachments=attachments)]
+        )
+
+    async def _until_answered(self, host: Host) -> None:
+        self._interrupted, pause = False, 0.001
+        while self.awaits_the_bot():
+            if self._interrupted:
+                self._interrupted = False
+                await self._say(host, "/stop")
+            await asyncio.sleep(pause)
+            pause = min(pause * 1.1, 0.05)
+
+
+def _with_attachments(line: str, commands: tuple[str, ...]) -> tuple[str, tuple[Attachment, ...]]:
+    """`@path` attaches a file, and so does a path that is all of a command's argument."""
+    for command in commands:
+        if line.lower().startswith(command) and (whole := _attachment(line[len(command) :])):
+            return command.strip(), (whole,)
+    found = {mention[0]: file for mention in _ATTACHED.finditer(line) if (file := _attachment(mention[1]))}
+    return _ATTACHED.sub(lambda mention: "" if mention[0] in found else mention[0], line).strip(), (
+        *found.values(),
+    )
+
+
+def _attachment(typed: str) -> Attachment | None:
+    try:
+        path = Path(typed.strip().strip("\"'").replace("\\ ", " ")).expanduser().absolute()
+        if not path.is_file():
+            return None
+    except (OSError, RuntimeError, ValueError):  # It is a sentence, not a path.
+        return None
+    media_type = mimetypes.guess_type(path)[0] or ""
+    kind = _KINDS.get(media_type.partition("/")[0])
+    return Attachment(kind or "document", path.name, str(path), media_type, path.stat().st_size)
+
+
+def _save(file: File) -> Path:
+    """In the current folder, and never over another file."""
+    wanted = Path(Path(file.name).name).absolute()
+    numbered = (wanted.with_stem(f"{wanted.stem}-{number}") for number in itertools.count(2))
+    path = next(each for each in itertools.chain([wanted], numbered) if not each.exists())
+    with path.open("xb") as saved:
+        saved.write(file.content)
+    return path

@@ -1,0 +1,46 @@
+"""`kibitz chat`: the bot in the terminal."""
+
+import asyncio
+import contextlib
+import signal
+import sys
+
+import click
+
+from adapters.terminal.console import Console, Interactive, Pipes
+from adapters.terminal.platform import TerminalPlatform
+from bot.lock import sole_process
+from bot.logs import start_logging
+from bot.settings import Settings, load_settings
+from bot.wiring import open_agent
+from core.language import say
+
+MCP_WAIT_SECONDS = 5
+
+
+@click.command()
+def chat() -> None:
+    """Talk to the bot in the terminal. Piped lines are answered one by one."""
+    settings = load_settings()
+    start_logging("warning" if settings.log_level == "info" else settings.log_level, settings.secrets)
+    with sole_process(settings.data_dir, "chat"):
+        asyncio.run(_chat(settings, interactive=sys.stdin.isatty() and sys.stdout.isatty()))
+
+
+async def _chat(settings: Settings, interactive: bool) -> None:
+    console: Console = Interactive() if interactive else Pipes()
+    terminal = TerminalPlatform(console)
+    async with open_agent(settings, [terminal]) as agent:
+        # A call that waits to be confirmed needs the next line, so its turn does not hold the prompt back.
+        terminal.awaits_the_bot = lambda: bool(
+            agent.outbox.waiting or (agent.dispatcher.waiting and not agent.awaits_confirmation)
+        )
+        if interactive:
+            asyncio.get_running_loop().add_signal_handler(signal.SIGINT, terminal.interrupt)
+            console.show(say(settings.language, "terminal.welcome"))
+            if not agent.model.configured:
+                console.show(say(settings.language, "terminal.no_model"))
+        else:
+            with contextlib.suppress(TimeoutError):  # The first line is waiting, and would miss their tools.
+                await asyncio.wait_for(agent.mcp.settled(), MCP_WAIT_SECONDS)
+        await agent.run(asyncio.Event())

@@ -1,0 +1,90 @@
+"""Running a recipe as a command."""
+
+import re
+from functools import partial
+from typing import Any
+
+from core.command import Command
+from core.context import Context, Exchange
+from core.errors import UserError
+from core.markdown import code, plain, shorten
+from core.model.messages import Json, ModelRequest
+from core.prompt import prompt
+from core.recipes import fields
+from core.recipes.recipe import TEXT, Recipe, Stage, fill
+
+
+def as_command(name: str, recipe: Recipe) -> Command:
+    return Command(name, recipe.description or name, partial(_cook, name, recipe), TEXT, queued=True)
+
+
+def usage(name: str, recipe: Recipe) -> str:
+    return code(f"/{name} {(' ' if recipe.words else ' | ').join(recipe.variables).upper()}")
+
+
+async def _cook(name: str, recipe: Recipe, ctx: Context, typed: str) -> str:
+    if (values := _values(ctx, recipe, typed)) is None:
+        return ctx.say("recipe.usage", usage=usage(name, recipe))
+    question, result = f"/{name} {shorten(' | '.join(values[each] for each in recipe.variables), 500)}", ""
+    for stage in recipe.steps:
+        result = await _run(ctx, stage, values)
+    ctx.exchange = Exchange(question, result)
+    return result
+
+
+def _values(ctx: Context, recipe: Recipe, typed: str) -> dict[str, str] | None:
+    values, wanted = {"my_language": ctx.say("language.name")}, recipe.variables
+    separator = r"\s*[|｜]\s*|[:：]?\s+|[:：]" if recipe.words else r"\s*[|｜]\s*"
+    given = re.split(separator, typed, maxsplit=len(wanted) - 1) if len(wanted) > 1 else [typed]
+    given = list(filter(None, given))
+    quote = ctx.message.quote
+    if quote and quote.text and len(given) < len(wanted):
+        values |= {name: fill(default, values) for name, default in recipe.defaults.items()}
+        values[wanted[-1]] = quote.text
+    values |= dict(zip(wanted, given, strict=False))
+    return values if values.keys() >= set(wanted) else None
+
+
+async def _run(ctx: Context, stage: Stage, values: dict[str, str]) -> str:
+    """Return the stage's answer as Markdown, and add it to `values` for the stages that follow."""
+    kinds = fields.kinds_of(stage, values)
+    instructions = prompt("recipe_fields", fields=fields.described(kinds)) if kinds else prompt("recipe")
+    messages: list[Json] = [{"role": "system", "content": instructions}]
+    for example in stage.examples:
+        messages += _round(fill(stage.prompt, values | {TEXT: example.input}), example.output)
+    messages.append({"role": "user", "content": fill(stage.prompt, values)})
+    request = ModelRequest(messages, question_at=len(messages) - 1)
+    completion = await ctx.think(request)
+    if not kinds:
+        values[stage.name] = completion.text
+        ending = f"\n\n{ctx.say('turn.cut_short')}" if completion.cut_short else ""
+        return completion.text.strip() + ending or ctx.say("turn.no_answer")
+    found = await _fields(ctx, request, completion.text, kinds)
+    words = {name: _in_words(ctx, value) for name, value in found.items()}
+    values |= words | {stage.name: "\n".join(f"{name}: {value}" for name, value in words.items())}
+    return "\n".join(f"- **{plain(name)}**: {plain(value)}" for name, value in words.items())
+
+
+async def _fields(ctx: Context, request: ModelRequest, answer: str, kinds: fields.Kinds) -> dict[str, Any]:
+    try:
+        return fields.checked(answer, kinds)
+    except ValueError as problem:
+        repair = [
+            {"role": "assistant", "content": answer},
+            {"role": "user", "content": prompt("recipe_repair", problem=problem)},
+        ]
+    second = await ctx.think(ModelRequest([*request.messages, *repair], question_at=request.question_at))
+    try:
+        return fields.checked(second.text, kinds)
+    except ValueError:
+        raise UserError(ctx.say("recipe.invalid_output")) from None
+
+
+def _round(question: str, answer: str) -> list[Json]:
+    return [{"role": "user", "content": question}, {"role": "assistant", "content": answer}]
+
+
+def _in_words(ctx: Context, value: object) -> str:
+    if value is None or isinstance(value, bool):
+        return ctx.say({None: "recipe.missing", True: "recipe.yes", False: "recipe.no"}[value])
+    return ", ".join(value) if isinstance(value, list) else str(value)
