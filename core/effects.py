@@ -35,12 +35,12 @@ async def run_once(ctx: Context, tool: Tool, arguments: str, run: Callable[[], A
 
 
 def _earlier(db: Database, turn: int, tool: str, arguments: str) -> str | None:
-    """After a restart the model may word a call differently, so any earlier call may match."""
+    """After a restart the model may word a call differently, so one from before it also matches."""
     rows = db.execute(
         "UPDATE effects SET unclaimed = 0 WHERE id = (SELECT id FROM effects WHERE turn = ?1 AND tool = ?2"
-        """After a restart the model may word a call differently, so one from before it also matches."""[
-            turn, tool, arguments
-        ],
+        " AND (arguments = ?3 OR unclaimed) ORDER BY arguments != ?3, id LIMIT 1)"
+        " RETURNING arguments, result",
+        [turn, tool, arguments],
     ).fetchall()
     if not rows:
         return None
