@@ -1,12 +1,12 @@
 """The command line. Each command's module is loaded only when it runs, so `--help` is instant."""
 
-import gc
 import importlib
 import os
 import sys
 
 import click
 
+from bot.loading import for_good
 from core.errors import ConfigurationError
 
 EX_CONFIG = 78  # systemd is told not to restart on this.
@@ -32,10 +32,8 @@ class _LazyGroup(click.Group):
         if cmd_name not in COMMANDS:
             return None
         module, _, name = COMMANDS[cmd_name][0].partition(":")
-        gc.disable()  # Imports make no garbage, and looking for it slows them by a fifth.
-        command: click.Command = getattr(importlib.import_module(module), name)
-        gc.freeze()
-        gc.enable()
+        with for_good():
+            command: click.Command = getattr(importlib.import_module(module), name)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import gc
 import logging
 import signal
 from importlib.metadata import version
@@ -10,6 +9,7 @@ from importlib.metadata import version
 import click
 import uvloop
 
+from bot.loading import for_good
 from bot.lock import sole_process
 from bot.logs import start_logging
 from bot.owner import print_claim_code, required_platforms
@@ -40,12 +40,14 @@ async def _serve(settings: Settings) -> None:
 
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, on_signal)
-    async with open_agent(settings, required_platforms(settings)) as agent, _endpoints(agent, settings):
+    with for_good():
+        platforms = required_platforms(settings)
+    async with open_agent(settings, platforms) as agent, _endpoints(agent, settings):
         log.info("kibitz %s started: %s", version("kibitz"), _summary(agent, settings))
         for name in agent.platforms:
             await print_claim_code(agent.store, name)
-        agent.model.prepare()
-        gc.freeze()  # What is loaded by now stays for good, so the collector need never look at it.
+        with for_good():
+            agent.model.prepare()
         # Before any platform has answered, so that an outage there is not taken for a failed start.
         supervisor.notify("READY=1")
         agent.spawn(supervisor.keep_alive(agent.store))

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pydantic import BaseModel, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from core import language
 from core.mcp.settings import McpSettings
@@ -69,4 +69,4 @@ class AgentSettings(
     SearchSettings,
     McpSettings,
 ):
-    pass
+    model_config = ConfigDict(defer_build=True)  # Only the program's subclass is ever validated.
