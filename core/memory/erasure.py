@@ -12,7 +12,7 @@ from core.events import Message
 from core.memory import traces
 from core.memory.epochs import bump_epoch
 from core.memory.lines import Line, page_of, select
-from core.memory.shredding import blank, note_erasure, shred, sweep
+from core.memory.shredding import blank, is_small, note_erasure, shred, sweep
 from core.memory.traces import TURNS_AT_ONCE, column
 from core.memory.words import telling_words
 from core.store import Store
@@ -79,7 +79,10 @@ def anyone_erased_since(db: Database, message: Message) -> bool:
 
 async def finished_soon(agent: "Agent") -> bool:
     """Carry out the erasures, and say whether that took only a moment. If not, it goes on."""
-    done, _ = await asyncio.wait([agent.spawn(finish_erasures(agent.store))], timeout=WAIT_SECONDS)
+    small, finishing = await agent.store.read(is_small), agent.spawn(finish_erasures(agent.store))
+    if not small:
+        return False  # Its rewrite comes later, so there is no end to wait for.
+    done, _ = await asyncio.wait([finishing], timeout=WAIT_SECONDS)
     return any(not task.exception() for task in done)
 
 

@@ -106,7 +106,7 @@ async def test_an_erasure_that_is_cut_off_stays_hidden_and_is_finished_after_a_r
     with monkeypatch.context() as patch:
         patch.setattr(erasure, "finish_erasures", never)
         patch.setattr(erasure, "WAIT_SECONDS", 0)
-        assert "will take a few minutes" in await group.admin.sends(command)
+        assert "can take up to a day" in await group.admin.sends(command)
         model.will_say("No idea.")
         await group.ana.asks("what did they say the code was?")
         assert "zebra71" not in questions(model)[-1].text
