@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import time
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -14,11 +15,11 @@ from core.budget import Budget
 from core.counters import DAY, first_time, get_marks
 from core.dispatch import Dispatcher
 from core.errors import ConfigurationError
-from core.events import Event, Place, Reply
+from core.events import Edited, Event, Place, Reply
 from core.inbox import open_entries
 from core.intake import take_in
 from core.language import say
-from core.letters import Letter, notify_owner, unsent_letters
+from core.letters import Letter, notify_owner
 from core.mcp.servers import McpServers
 from core.model.client import ModelClient
 from core.model.messages import ModelError
@@ -40,6 +41,7 @@ log = logging.getLogger(__name__)
 
 TYPING_AT_ONCE = 4
 HTTP_SECONDS = 15
+LONGEST_RESTART_PAUSE = 300
 
 
 class Agent:
@@ -56,7 +58,7 @@ class Agent:
         self.budget = Budget(self)
         self.outbox = Outbox(self)
         self.dispatcher = Dispatcher(self)
-        self.typing = asyncio.Semaphore(TYPING_AT_ONCE)
+        self.typing = {name: asyncio.Semaphore(TYPING_AT_ONCE) for name in self.platforms}
         self.confirmations: dict[tuple[str, str], asyncio.Future[bool]] = {}  # By conversation and token.
         self.observers: list[Callable[[Step], None]] = []
         self.model_trouble: str | None = None  # Why the last call failed, if the next is likely to.
@@ -81,12 +83,14 @@ class Agent:
         return self.platforms[place.platform].manners(place)
 
     async def receive(self, events: Sequence[Event], marks: Mapping[str, str] | None = None) -> None:
-        await self.dispatcher.wait_for_room()
+        for event in events[:1]:
+            place = event.message.place if isinstance(event, Edited) else event.place
+            await self.dispatcher.wait_for_room(place.platform)
         # Shielded, so that what is stored is also dispatched when an adapter's request is cut off.
         await asyncio.shield(self.spawn(self._take_in(events, marks or {})))
 
     async def marks(self, prefix: str) -> dict[str, str]:
-        return await self.store.read(get_marks, prefix)
+        return await self.store.insist(get_marks, prefix, writes=False)
 
     def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         """Run `work` in the background until it ends or the agent stops."""
@@ -126,8 +130,8 @@ class Agent:
 
     async def _resume(self) -> None:
         for name in self.platforms:
-            self.outbox.post(await self.store.read(unsent_letters, name))
-            for entry in await self.store.read(open_entries, name):
+            await self.outbox.collect(name)
+            for entry in await self.store.insist(open_entries, name, writes=False):
                 self.dispatcher.submit(entry)
         await self.library.start()
         self.mcp.start()
@@ -173,11 +177,14 @@ class Agent:
 async def _keep_running(name: str, run: Callable[[], Awaitable[None]]) -> None:
     pause = 1
     while True:
+        began = time.monotonic()
         try:
             return await run()
         except ConfigurationError:
             raise
         except Exception:
+            if time.monotonic() - began > LONGEST_RESTART_PAUSE:
+                pause = 1
             log.exception("%s failed; starting it again in %d s", name, pause)
             await asyncio.sleep(pause)
-            pause = min(pause * 2, 300)
+            pause = min(pause * 2, LONGEST_RESTART_PAUSE)

@@ -12,6 +12,7 @@ from core.moves import current_place
 from core.platform import Target
 
 _MESSAGE = TypeAdapter(Message)
+_MOVED = "moved-"
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +26,11 @@ class Entry:
     @property
     def target(self) -> Target:
         return target_for(self.message)
+
+    @property
+    def moved(self) -> bool:
+        """Its group has a new id, under which the ids of its old previews name other messages."""
+        return self.message.id.startswith(_MOVED)
 
 
 def target_for(message: Message) -> Target:
@@ -94,7 +100,7 @@ def open_entries(db: Database, platform: str) -> list[Entry]:
 def relocated(db: Database, message: Message) -> Message:
     """The message under its group's present id."""
     place = current_place(db, message.place)
-    return message if place == message.place else replace(message, place=place, id=f"moved-{message.id}")
+    return message if place == message.place else replace(message, place=place, id=_MOVED + message.id)
 
 
 def note_attempts(db: Database, id: int, attempts: int) -> None:

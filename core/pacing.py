@@ -10,15 +10,21 @@ from core.platform import Manners
 LONGEST_WINDOW = 120
 
 
+def room_of(place: Place) -> str:
+    """What a platform limits as one: a Discord channel or thread, or a Telegram chat with all its topics."""
+    return place.conversation if place.channel else place.chat
+
+
 class Pacer:
     def __init__(self, self_imposed: bool) -> None:
         self._self_imposed = self_imposed
-        self._sends: dict[str, deque[float]] = {}  # By chat, and by platform.
+        self._sends: dict[str, deque[float]] = {}  # By room, and by platform.
         self._holds: dict[str, float] = {}
         self._swept = time.monotonic()
 
     def hold(self, place: Place, seconds: float) -> None:
-        self._holds[place.chat] = max(self._holds.get(place.chat, 0), time.monotonic() + seconds)
+        room = room_of(place)
+        self._holds[room] = max(self._holds.get(room, 0), time.monotonic() + seconds)
 
     async def take(self, place: Place, manners: Manners) -> None:
         while (wait := self._wait(place, manners, share=1)) > 0:  # noqa: ASYNC110
@@ -33,11 +39,11 @@ class Pacer:
         return True
 
     def _rates(self, place: Place, manners: Manners) -> list[tuple[str, int, float]]:
-        rates = ((place.chat, manners.chat_rate), (place.platform, manners.overall_rate))
+        rates = ((room_of(place), manners.chat_rate), (place.platform, manners.overall_rate))
         return [(key, *rate) for key, rate in rates if rate and self._self_imposed]
 
     def _wait(self, place: Place, manners: Manners, share: float) -> float:
-        free_at = self._holds.get(place.chat, 0)
+        free_at = self._holds.get(room_of(place), 0)
         for key, count, seconds in self._rates(place, manners):
             sends, allowed = self._sends.get(key, ()), max(1, int(count * share))
             if len(sends) >= allowed:

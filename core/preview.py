@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from core.inbox import Entry, note_previews
-from core.outbox import part_target
-from core.platform import Part, PlatformError, TryLaterError
+from core.outbox import QUICK_TO_RENDER, part_target
+from core.platform import MessageGoneError, Part, PlatformError, ShutOutError, TryLaterError
 
 if TYPE_CHECKING:
     from core.agent import Agent
@@ -22,10 +22,11 @@ class Preview:
 
     def __init__(self, agent: "Agent", entry: Entry, typing_only: bool) -> None:
         self._typing_only = typing_only
-        self.shown = list(entry.shown)
+        self.shown = [] if entry.moved else list(entry.shown)
         self._agent, self._entry, self._place = agent, entry, entry.message.place
         self._platform = agent.platforms[self._place.platform]
         self._manners = self._platform.manners(self._place)
+        self._typing = agent.typing[self._place.platform]
         self._wanted = self._current = ""
         self._parts: dict[int, Part] = {}
         self._busy = asyncio.Lock()
@@ -45,7 +46,7 @@ class Preview:
         self._wanted = markdown
 
     def stream(self, markdown: str) -> None:
-        if self._manners.streaming != "none":
+        if self._manners.streaming != "none" and len(markdown) <= QUICK_TO_RENDER:
             self._wanted = markdown
 
     async def close(self) -> None:
@@ -58,9 +59,9 @@ class Preview:
         await asyncio.sleep(TYPING_DELAY)
         typing_until = 0.0
         while True:
-            if time.monotonic() >= typing_until and not self._agent.typing.locked():
+            if time.monotonic() >= typing_until and not self._typing.locked():
                 typing_until = time.monotonic() + self._manners.typing_seconds - self._manners.preview_seconds
-                await self._agent.typing.acquire()
+                await self._typing.acquire()
                 self._agent.spawn(self._type())
             await asyncio.sleep(self._manners.preview_seconds)
             if self._wanted.strip() and self._wanted != self._current and not self._typing_only:
@@ -72,11 +73,11 @@ class Preview:
             with contextlib.suppress(PlatformError):
                 await self._platform.typing(self._place)
         finally:
-            self._agent.typing.release()
+            self._typing.release()
 
     def _may_send(self) -> bool:
         outbox = self._agent.outbox
-        idle = not self._closed and self._place.chat not in outbox.backlog
+        idle = not self._closed and not outbox.backlog(self._place)
         # A draft is not a message, so the chat's own rate does not apply.
         manners = (
             replace(self._manners, chat_rate=None) if self._manners.streaming == "draft" else self._manners
@@ -89,6 +90,8 @@ class Preview:
                 self._current = markdown
         except TryLaterError as error:
             self._agent.outbox.pacer.hold(self._place, error.after or 0)
+        except (MessageGoneError, ShutOutError):
+            self._typing_only = True
         except PlatformError:
             self._current = markdown
 

@@ -19,6 +19,7 @@ Args = TypeVarTuple("Args")
 log = logging.getLogger(__name__)
 
 LOCK_WAIT_SECONDS = 5
+LOCK_RECHECK_SECONDS = 0.05  # Once it is known to be locked, since reads queue behind each wait.
 LARGEST_BATCH = 200
 _PASSING = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR}
 
@@ -71,12 +72,12 @@ class Store:
         """
         return await self._submit(lambda db: transaction(db, *args), writes=True)
 
-    async def insist(self, transaction: Callable[[Database, *Args], T], /, *args: *Args) -> T:
-        """Like `write`, but wait out a full disk or a lock for as long as it lasts."""
+    async def insist(self, job: Callable[[Database, *Args], T], /, *args: *Args, writes: bool = True) -> T:
+        """Like `write` or `read`, but wait out a full disk or a lock for as long as it lasts."""
         pause = 0.05
         while True:
             try:
-                return await self.write(transaction, *args)
+                return await self._submit(lambda db: job(db, *args), writes=writes)
             except StoreUnavailableError:
                 await asyncio.sleep(pause)
                 pause = min(pause * 2, 5)
@@ -157,8 +158,10 @@ class Store:
     def _report(self, trouble: str | None) -> None:
         if trouble and not self.trouble:
             log.error("cannot write to the database (%s); nothing is confirmed until it works again", trouble)
+            self._db.execute(f"PRAGMA busy_timeout={LOCK_RECHECK_SECONDS * 1000:.0f}")
         elif self.trouble and not trouble:
             log.info("the database can be written again")
+            self._db.execute(f"PRAGMA busy_timeout={LOCK_WAIT_SECONDS * 1000:.0f}")
         self.trouble = trouble
 
 

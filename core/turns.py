@@ -9,7 +9,7 @@ from sqlite_utils import Database
 from core.command import parse_command
 from core.context import Context, Exchange
 from core.events import Message, Place, Reply
-from core.inbox import close_entry, relocated
+from core.inbox import Entry, close_entry, relocated
 from core.letters import Letter, store_letter
 from core.memory import history
 from core.memory.epochs import current_epoch
@@ -26,6 +26,12 @@ def finish(db: Database, ctx: Context, reply: Reply | None, thread: Place | None
             history.overhear(db, message)
     letter = _letter(ctx, reply, thread)
     return [store_letter(db, letter)] if letter else []
+
+
+def abandon(db: Database, entry: Entry, reply: Reply) -> list[Letter]:
+    """End a turn that `finish` could not, relying on nothing but its entry."""
+    close_entry(db, entry.id)
+    return [store_letter(db, Letter(entry.target, reply, reuse=entry.shown))]
 
 
 def _letter(ctx: Context, reply: Reply | None, thread: Place | None) -> Letter | None:
