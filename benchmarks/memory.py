@@ -8,15 +8,14 @@ event loop or the database's thread.
 """
 
 import asyncio
-import itertools
-import random
 import statistics
-import string
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+from benchmarks.seeding import fill_history, vocabulary
+from core.events import Place
 from core.memory import index
 from core.memory.erasure import finish_erasures
 from core.memory.window import MOST_TOKENS, read_window
@@ -26,27 +25,6 @@ from tests.standins.model import ModelStandIn
 from tests.standins.telegram import TelegramStandIn
 
 SIZES = (5_000, 50_000, 1_000_000)
-INSERT = "INSERT INTO messages VALUES (NULL, ?1, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, NULL, NULL)"
-TURN = "INSERT INTO turns VALUES (?1, ?2, ?2, ?2, ?3, ?4, ?5, 1, ?6, ?7, '[]', '[]', 0)"
-
-
-def fill(db, chat, people, count):
-    dice = random.Random(0)
-    words = ["".join(dice.choices(string.ascii_lowercase, k=dice.randint(3, 7))) for _ in range(20_000)]
-    weights = list(itertools.accumulate(1 / rank for rank in range(1, len(words) + 1)))
-
-    def sentence(length):
-        return " ".join(dice.choices(words, cum_weights=weights, k=length))
-
-    for number in range(count * 20 // 21):
-        user, at = dice.choice(people), time.time() - 20 * 86400 * (1 - number / count)
-        text = sentence(dice.randint(3, 15)) if number != 1 else "the boiler was serviced by Okafor"
-        id, person, turn = f"old{number}", f"telegram:{user.id}", None if number % 20 else -1 - number
-        db.execute(INSERT, [chat, id, person, user.name, text, at, f"https://t.me/c/1/{number}", turn])
-        if turn:
-            db.execute(INSERT, [chat, None, None, "kibitz", answer := sentence(40), at, "", turn])
-            db.execute(TURN, [turn, chat, person, id, at, text, answer])
-    return words[0]
 
 
 async def timed(store, label, work, times=1):
@@ -75,7 +53,8 @@ async def measure(bot, model, count):
     group, store = Chat.group(bot, "Team"), bot.agent.store
     chat, people = group.room.chat, [*group.users, *(bot.service.user(f"Member{n}") for n in range(7))]
     fresh = Chat.group(bot, "New", like=group)
-    commonest = await store.write(fill, chat, people, count)
+    await store.write(fill_history, Place(*chat.split(":")), people, count)
+    commonest = vocabulary()[0][0]
     await store.read(lambda db: db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall())
     await fresh.ana.asks("hello")
     print(f"{count:,} messages")

@@ -26,13 +26,19 @@ def sentence(dice: random.Random, length: int) -> str:
 
 
 def files(scale: int) -> dict[str, bytes]:
-    from tests.knowledge.readers import samples
-
     dice = random.Random(0)
     parts = [(f"Part {n}", [sentence(dice, 60) for _ in range(10)]) for n in range(PARAGRAPHS * scale // 10)]
     rows = [["Item", "Price", "Notes"], *([f"Item {n}", n, sentence(dice, 12)] for n in range(ROWS * scale))]
+    return in_each_format(parts, rows)
+
+
+def in_each_format(parts: list[tuple[str, list[str]]], rows: list[list]) -> dict[str, bytes]:
+    """By ending. A part is a page's heading and paragraphs."""
+    from tests.knowledge.readers import samples
+
     styled = [pair for head, body in parts for pair in [("Heading 1", head), *((None, t) for t in body)]]
     return {
+        "txt": "\n\n".join(text for _, text in styled).encode(),
         "md": "".join(f"# {text}\n\n" if style else f"{text}\n\n" for style, text in styled).encode(),
         "html": "".join(f"<h1>{text}</h1>" if style else f"<p>{text}</p>" for style, text in styled).encode(),
         "pdf": samples.pdf(*([(14, head), *((10, text) for text in body)] for head, body in parts)),
