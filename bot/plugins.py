@@ -3,6 +3,7 @@
 import importlib.util
 import logging
 import sys
+import traceback
 from collections.abc import Collection
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
@@ -20,7 +21,9 @@ def load_plugins(registry: Registry, folder: Path) -> None:
         try:
             registry.collect(_contents(plugin))
         except (Exception, SystemExit) as error:
-            log.error("the plugin %s is skipped: %s: %s", plugin.name, type(error).__name__, error)
+            frames = traceback.extract_tb(error.__traceback__)
+            line = next((f" at line {each.lineno}" for each in frames if each.filename == str(plugin)), "")
+            log.error("the plugin %s is skipped%s: %s: %s", plugin.name, line, type(error).__name__, error)
             log.debug("its traceback", exc_info=True)
         else:
             log.info("loaded the plugin %s", plugin.name)

@@ -1,24 +1,27 @@
 """Answering a question: gather its context, run the planner, and cite what was used."""
 
+import re
 import time
 from datetime import datetime
 from functools import partial
 
 from core import language
+from core.citations import GAP_MARK, for_preview, without_gap_mark
 from core.context import Context, Exchange
 from core.events import Reply
 from core.markdown import block_quote
 from core.memory.recollection import Recollection, recollect, spoken
+from core.memory.traces import QUOTE_OPENING
 from core.model.messages import Json, ModelRequest
 from core.planner import plan
 from core.prompt import clock, prompt, tagged
-from core.question import Question, quoted, read_question
-from core.sources import GAP_MARK, title_of
+from core.question import REMEMBERED_QUOTE, Question, quoted, read_question
+from core.sources import title_of
 from core.steps import Step, brief
 from core.toolbox import tools_for
 from knowledge.library import Hit
 
-REMEMBERED_QUOTE = 120
+_OWN_WORDS_QUOTED = re.compile(rf"{re.escape(QUOTE_OPENING)}you: .*")
 
 
 async def answer(ctx: Context, text: str, *, only_from_knowledge: bool = False) -> Reply | None:
@@ -31,45 +34,53 @@ async def answer(ctx: Context, text: str, *, only_from_knowledge: bool = False) 
     reply = await ctx.agent.registry.through(
         "turn", ctx, question.text, partial(_compose, ctx, question, only_from_knowledge)
     )
-    said = reply.replace(GAP_MARK, "").strip()
-    cited = ctx.sources.cite(said, question.text, guess=GAP_MARK not in reply)
-    gap = not cited.sources and (GAP_MARK in reply or _admits_ignorance(ctx, said))
+    said = without_gap_mark(reply)
+    marked, from_a_tool = said != reply, bool(ctx.steps) and ctx.steps[-1].kind == "tool"
+    cited = ctx.sources.cite(said, question.text, guess=not (marked or from_a_tool))
+    # What a photo or a file does not tell is no gap in the knowledge.
+    gap = not (cited.sources or question.labels) and (marked or _admits_ignorance(ctx, said))
     asked = " ".join([question.text, *question.labels]).strip() + quoted(ctx, REMEMBERED_QUOTE)
     if only_from_knowledge and (gap or not said):
         ctx.exchange = Exchange(asked, "", gap=gap) if ctx.preferences.listen else None
         return None
-    ctx.exchange = Exchange(asked, cited.bare, cited.sources, gap)
-    return Reply(
-        "\n\n".join([cited.text or ctx.say("turn.not_covered" if gap else "turn.no_answer"), *question.notes])
-    )
+    silence = ctx.say("turn.not_covered" if marked else "turn.no_answer")
+    ctx.exchange = Exchange(asked, cited.bare or silence, cited.sources, gap)
+    return Reply("\n\n".join([cited.text or silence, *question.notes]))
 
 
 async def _compose(ctx: Context, question: Question, only_from_knowledge: bool, text: str) -> str:
     question.text = text  # Middleware may have changed it.
     memory = await recollect(ctx, text)
-    hits = await _passages(ctx, text, "" if only_from_knowledge else memory.previous_question)
+    hits = await _passages(ctx, question, "" if only_from_knowledge else memory.previous_question)
     if only_from_knowledge and not hits:
         return GAP_MARK
     if not ctx.agent.model.configured:
         return _without_a_model(ctx, hits)
     ctx.preview.start()
     messages = [_instructions(ctx, memory), *memory.history, _latest(ctx, question, memory, hits)]
-    ctx.said_by_people += [
-        quoted(ctx),
-        *(each["content"] for each in memory.history if each["role"] == "user"),
-    ]
+    ctx.said_by_people[:] = _said_by_people(ctx, question, memory)
     # What is shown early could not be changed by middleware, or taken back for silence.
     streams = not (only_from_knowledge or ctx.agent.registry.wraps("turn", "model"))
-    request = ModelRequest(
-        messages, question_at=len(messages) - 1, on_text=ctx.preview.stream if streams else None
-    )
+    show = (lambda so_far: ctx.preview.stream(for_preview(so_far))) if streams else None
+    request = ModelRequest(messages, question_at=len(messages) - 1, on_text=show)
     return await plan(ctx, request, {} if only_from_knowledge else await tools_for(ctx))
 
 
-async def _passages(ctx: Context, text: str, previous: str) -> list[Hit]:
+def _said_by_people(ctx: Context, question: Question, memory: Recollection) -> list[str]:
+    """Without the bot's own words that they replied to: an address there may have been planted."""
+    quote = ctx.message.quote
+    earlier = [*ctx.said_by_people, *(each["content"] for each in memory.history if each["role"] == "user")]
+    return [
+        question.text,
+        quote.text if quote and not quote.from_bot else "",
+        *(_OWN_WORDS_QUOTED.sub("", text) for text in earlier),
+    ]
+
+
+async def _passages(ctx: Context, question: Question, previous: str) -> list[Hit]:
     began, quote = time.monotonic(), ctx.message.quote
-    query, context = (text, quote.text) if quote and quote.text else (text, previous)
-    hits = await ctx.kb.search(query or context, context=context)
+    context = question.overheard or (quote and quote.text) or previous
+    hits = await ctx.kb.search(question.text or context, context=context)
     if hits:
         found = brief("; ".join(dict.fromkeys(map(title_of, hits))))
         ctx.record(Step("knowledge", "search", time.monotonic() - began, result=found))

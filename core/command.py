@@ -16,10 +16,10 @@ if TYPE_CHECKING:
 
 # "reset" and "teach" mean whoever the chat's preferences name for those.
 Who = Literal["anyone", "admin", "owner", "reset", "teach"]
-Body = Callable[..., Awaitable[str | Reply | None]]
+Body = Callable[..., Awaitable[object]]
 
-_WORD = r"[A-Za-zＡ-Ｚａ-ｚ][\dA-Za-z_Ａ-Ｚａ-ｚ＿]{0,31}"
-_END = r"(?![\dA-Za-z/-]|\.\w)(?:[:：,，]|[.。!！?？]$)?"
+_WORD = r"[A-Za-zＡ-Ｚａ-ｚ][\dA-Za-z_Ａ-Ｚａ-ｚ＿]{0,31}+"
+_END = r"(?![\dA-Za-zÀ-ÖØ-öø-ɏ_/-]|\.\w)(?:[:：,，]|[.。!！?？]$)?"
 _COMMAND = re.compile(rf"\s*[/／]({_WORD}){_END}(.*)", re.DOTALL)
 _NEXT_WORD = re.compile(rf"\s*({_WORD}){_END}(.*)", re.DOTALL)
 _NAME = re.compile(r"[a-z][a-z0-9_]{0,14}( [a-z][a-z0-9_]{0,15})?")  # What both platforms' menus take.
@@ -59,7 +59,8 @@ class Command:
         )
 
     async def run(self, ctx: "Context", argument: str) -> str | Reply | None:
-        return await (self.body(ctx, argument) if self.argument else self.body(ctx))
+        reply = await (self.body(ctx, argument) if self.argument else self.body(ctx))
+        return reply if reply is None or isinstance(reply, Reply) else str(reply)
 
 
 class CommandOptions(TypedDict, total=False):
@@ -78,19 +79,20 @@ def command(name: str, **options: Unpack[CommandOptions]) -> Callable[[Body], Co
 
     def declare(body: Body) -> Command:
         description = (inspect.getdoc(body) or name).splitlines()[0]
-        match list(inspect.signature(body).parameters.values())[1:]:
-            case []:
+        match list(inspect.signature(body).parameters.values()) if inspect.iscoroutinefunction(body) else []:
+            case [_]:
                 return Command(name, description, body, **options)
-            case [text]:
-                return Command(name, description, body, text.name, text.default is text.empty, **options)
-        raise TypeError(f"/{name} may take the context and one text, no more")
+            case [_, text]:
+                argument = text.name.lower()[:32]  # As Discord takes it.
+                return Command(name, description, body, argument, text.default is text.empty, **options)
+        raise TypeError(f"/{name} must be an `async def` that takes the context, and at most one text")
 
     return declare
 
 
 def check_name(name: str) -> str:
     if not _NAME.fullmatch(name):
-        raise ValueError(f"{name!r} cannot name a command: use up to 15 Latin letters, digits or _")
+        raise ValueError(f"{name!r} cannot name a command: use up to 15 small Latin letters, digits or _")
     return name
 
 

@@ -9,6 +9,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from pydantic_core import from_json
+
 from core import effects
 from core.context import Context
 from core.errors import ToolError, UserError
@@ -37,11 +39,11 @@ class Outcome:
 
     @property
     def message(self) -> Json:
-        text = (
-            self.text
-            if len(self.text) <= LONGEST_RESULT
-            else f"{self.text[:LONGEST_RESULT]}\n[The rest was cut.]"
-        )
+        text = self.text[:LONGEST_RESULT]
+        if text != self.text:
+            text += "\n[The rest was cut.]"
+        if self.direct:
+            text += "\n[The chat is shown this above your answer. Do not repeat it.]"
         return {"role": "tool", "tool_call_id": self.call.id, "content": text or "(nothing)"}
 
 
@@ -134,9 +136,9 @@ class Executors:
 
 def _arguments(call: ToolCall) -> Json:
     try:
-        arguments = json.loads(call.arguments or "{}")
-    except (ValueError, RecursionError):
+        arguments = from_json(call.arguments or "{}")  # Unlike `json`, it refuses half a surrogate pair.
+    except ValueError:
         arguments = None
     if not isinstance(arguments, dict):
-        raise ToolError("The arguments were not a whole JSON object. Write them again.")
+        raise ToolError("The arguments were not a whole JSON object. Write them again, shorter if long.")
     return arguments

@@ -9,7 +9,8 @@ _MARKUP = re.compile(r"[\\`*_~\[\]<>|$#]|&(?=#?\w+;)|^[+=-]|^\d+[.)](?!\S)", re.
 
 
 def plain(text: object) -> str:
-    return _MARKUP.sub(lambda mark: mark[0][:-1] + "\\" + mark[0][-1], _INDENT.sub("", str(text)))
+    lines = _INDENT.sub("", re.sub(r"\r\n?", "\n", str(text)))
+    return _MARKUP.sub(lambda mark: mark[0][:-1] + "\\" + mark[0][-1], lines)
 
 
 def link(label: str, url: str | None) -> str:
@@ -23,7 +24,7 @@ def code(text: str) -> str:
 
 
 def block_quote(text: str) -> str:
-    return "\n".join(f"> {line}" for line in plain(text).splitlines())
+    return "\n".join(f"> {plain(line)}" for line in text.splitlines())
 
 
 def shorten(text: str, length: int) -> str:

@@ -10,19 +10,21 @@ _SECRET = re.compile(
     | (?<![\w-])(?:
         (?:sk|pk|rk|gsk|hf|ghp|gho|ghs|ghu|github_pat|glpat|xox[a-z]|tvly|xai)[-_][\w-]{16,}
         | (?:AKIA|ASIA)[A-Z0-9]{16} | AIza[\w-]{30,}
-        | \d{6,12}:[\w-]{30,}                           # Telegram
+        | (?:bot)?\d{6,12}:[\w-]{30,}                   # Telegram, also as its URLs have it
         | (?:eyJ[\w-]{8,}|[MNO][\w-]{22,27})\.[\w-]{6,}\.[\w-]{16,}  # JWT, Discord
     )
+    | (?<=://)[^\s/:@]*+:[^\s/@]++(?=@)                 # A password in a URL
     """,
     re.VERBOSE | re.ASCII,
 )
 _LABELLED = re.compile(
-    r"((?:bearer|api[ _-]?key|token|secret|密钥|令牌)(?:\s+is\s|[\s\"':=：是为]){1,5})"
+    r"((?:bearer|(?:api|access|secret)[ _-]?key|[?&]key|token|secret|密钥|令牌)"
+    r"(?:\s+is\s|[\s\"':=：是为]){1,5})"
     r"(?=[\w+/.-]*\d)[\w+/.=-]{16,}",
     re.IGNORECASE | re.ASCII,
 )
 _CARD = re.compile(
-    r"(?<![\d.])[2-6]\d{3}(?:[ -]?\d{4}){3}\d{0,3}(?!\d)|(?<![\d.])3\d{3}[ -]?\d{6}[ -]?\d{4,5}(?!\d)"
+    r"(?<!\d)(?<!\d\.)(?:[2-6２-６]\d{3}(?:[ 　-]?\d{4}){3}\d{0,3}|3\d{3}[ -]?\d{6}[ -]?\d{4,5})(?!\d)"
 )
 
 

@@ -3,56 +3,64 @@
 import asyncio
 import time
 from collections.abc import Mapping
+from contextvars import ContextVar
 from dataclasses import replace
 
+from core.allowance import Allowance
+from core.citations import verbatim
 from core.context import Context
-from core.errors import OverLimitError
+from core.errors import OverLimitError, ToolError, UserError
 from core.executors import Executors, Outcome
-from core.markdown import block_quote, shorten
-from core.model.messages import Json, ModelError, ModelRequest
+from core.model.messages import Completion, Json, ModelError, ModelRequest
 from core.prompt import prompt
+from core.sources import excerpts
 from core.tool import Tool
 
 LAST_WORD_SECONDS = 60  # For the answer that a turn is asked for when its time is up.
+EXCERPTS, EXCERPT_LENGTH = 4, 600  # What is shown of the results when no answer could be written.
+
+_allowance: ContextVar[Allowance] = ContextVar("allowance")  # Executors inherit their turn's.
 
 
 async def plan(ctx: Context, request: ModelRequest, tools: Mapping[str, Tool]) -> str:
-    """Return the answer. A delegate is this loop too, spending the same context's allowance."""
-    executors = Executors(ctx, tools)
+    """Return the turn's answer."""
+    _allowance.set(Allowance(ctx))
+    return await _loop(ctx, request, tools)
+
+
+async def plan_subtask(ctx: Context, request: ModelRequest, tools: Mapping[str, Tool]) -> str:
+    """Return a delegate's report, spending the allowance of the turn that it runs under."""
+    if not _allowance.get().covers(2):  # With no step for a tool, it could only guess.
+        raise ToolError("This turn has no room for another helper. Answer with what you have.")
+    return await _loop(ctx, request, tools)
+
+
+async def _loop(ctx: Context, request: ModelRequest, tools: Mapping[str, Tool]) -> str:
+    allowance, executors = _allowance.get(), Executors(ctx, tools)
     messages = list(request.messages)
     definitions = [each.definition for each in tools.values()]
     found: list[Outcome] = []
+    allowance.take_step()  # Kept for the last word.
     while True:
-        may_call = _allowance_remains(ctx) and not executors.going_in_circles
+        if may_call := allowance.covers(1) and not executors.going_in_circles:
+            allowance.take_step()
         asking = messages if may_call or not found else _wrapping_up(messages)
         try:
-            async with asyncio.timeout(max(ctx.deadline - time.monotonic(), 0) + LAST_WORD_SECONDS):
+            async with asyncio.timeout(ctx.deadline + LAST_WORD_SECONDS - time.monotonic()):
                 completion = await ctx.think(
                     replace(request, messages=asking, tools=definitions if may_call else ())
                 )
-        except (ModelError, OverLimitError, TimeoutError):
-            if any(not each.failed for each in found):
-                return _best_so_far(ctx, found)
-            raise
+        except (ModelError, OverLimitError, TimeoutError) as error:
+            return _interrupted(ctx, found, error)
         if not (completion.calls and may_call):
-            if not completion.saw_images:
-                return f"{ctx.say('turn.cannot_see')}\n\n{completion.text}"
-            ending = f"\n\n{ctx.say('turn.cut_short')}" if completion.cut_short else ""
-            return completion.text + ending if completion.text.strip() else _best_so_far(ctx, found)
+            if may_call:
+                allowance.return_step()
+            return _joined(*_handed_over(found), _last_word(ctx, completion, found))
         outcomes = await executors.carry_out(completion.calls)
-        if all(each.direct for each in outcomes):
-            return "\n\n".join(each.text for each in outcomes)
         found += outcomes
+        if all(each.direct for each in outcomes):
+            return _joined(*_handed_over(found))
         messages += [completion.message, *(each.message for each in outcomes)]
-
-
-def _allowance_remains(ctx: Context) -> bool:
-    calls = [step for step in ctx.steps if step.kind == "model"]
-    return (
-        len(calls) + 1 < ctx.settings.turn_steps
-        and sum(step.tokens for step in calls) < ctx.settings.turn_tokens
-        and time.monotonic() < ctx.deadline
-    )
 
 
 def _wrapping_up(messages: list[Json]) -> list[Json]:
@@ -61,8 +69,35 @@ def _wrapping_up(messages: list[Json]) -> list[Json]:
     return [*earlier, {**last, "content": f"{last['content']}\n\n{prompt('wrap_up')}"}]
 
 
-def _best_so_far(ctx: Context, found: list[Outcome]) -> str:
-    results = dict.fromkeys(block_quote(shorten(each.text, 600)) for each in found if not each.failed)
-    return (
-        "\n\n".join([ctx.say("turn.partial"), *list(results)[-4:]]) if results else ctx.say("turn.no_answer")
+def _last_word(ctx: Context, completion: Completion, found: list[Outcome]) -> str:
+    if not completion.text.strip():
+        return _best_so_far(ctx, found) or ("" if _handed_over(found) else ctx.say("turn.no_answer"))
+    return _joined(
+        "" if completion.saw_images else ctx.say("turn.cannot_see"),
+        completion.text,
+        ctx.say("turn.cut_short") if completion.cut_short else "",
     )
+
+
+def _interrupted(ctx: Context, found: list[Outcome], error: Exception) -> str:
+    # A limit is announced only once, and a delegate may have met it first, so here it is always said.
+    limit = str(error) if found and isinstance(error, OverLimitError) else ""
+    if so_far := _joined(*_handed_over(found), _best_so_far(ctx, found)):
+        return _joined(so_far, limit)
+    raise UserError(limit) if limit else error
+
+
+def _handed_over(found: list[Outcome]) -> list[str]:
+    return list(dict.fromkeys(verbatim(each.text) for each in found if each.direct))
+
+
+def _best_so_far(ctx: Context, found: list[Outcome]) -> str:
+    """Excerpts of the latest results, which share the room."""
+    results = [excerpts(each.text, EXCERPT_LENGTH) for each in found if not (each.failed or each.direct)]
+    quotes = [quote for each in reversed(results) for quote in each[: max(EXCERPTS // len(results), 1)]]
+    latest = list(dict.fromkeys(quotes))[:EXCERPTS]
+    return _joined(ctx.say("turn.partial"), *latest) if latest else ""
+
+
+def _joined(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))

@@ -19,7 +19,7 @@ def prompt(name: str, /, **values: object) -> str:
 
 def tagged(tag: str, text: str) -> str:
     """Material for the model to read, which cannot close its own tag and pose as something else."""
-    inside = re.sub(rf"<(?=\s*/?\s*{tag}\b)", "&lt;", text, flags=re.IGNORECASE)
+    inside = re.sub(rf"<(?=\s*+/?\s*+{tag}\b)", "&lt;", text, flags=re.IGNORECASE)
     return f"<{tag}>\n{inside}\n</{tag}>"
 
 

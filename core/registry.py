@@ -1,6 +1,7 @@
 """Everything declared: tools, commands, middleware and background jobs, built in or from plugins."""
 
 import importlib
+import inspect
 import pkgutil
 from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, field
@@ -36,7 +37,13 @@ def middleware(stage: Stage) -> Callable[[Wrapper], Middleware]:
     """Declare `async def wrapper(ctx, value, proceed)` around each turn, model call or tool call."""
     if stage not in get_args(Stage):
         raise ValueError(f"middleware wraps one of {', '.join(get_args(Stage))}, not {stage!r}")
-    return partial(Middleware, stage)
+
+    def declare(wrapper: Wrapper) -> Middleware:
+        if not inspect.iscoroutinefunction(wrapper) or len(inspect.signature(wrapper).parameters) != 3:
+            raise TypeError(f"write `async def {wrapper.__name__}(ctx, value, proceed)`")
+        return Middleware(stage, wrapper)
+
+    return declare
 
 
 def job(run: Callable[["Agent"], Awaitable[None]]) -> Job:
@@ -63,8 +70,9 @@ class Registry:
         """Take all the declarations among `found`, or none if one of their names is taken."""
         tools = {each.name: each for each in found if isinstance(each, Tool)}
         commands = {each.name: each for each in found if isinstance(each, Command)}
+        every = [*self.commands.values(), *commands.values()]
         taken = [name for name, each in tools.items() if self.tools.get(name, each) is not each]
-        taken += [f"/{name}" for name, each in commands.items() if self._clashes(each)]
+        taken += [f"/{name}" for name, each in commands.items() if _clashes(each, every)]
         if taken:
             raise ValueError(f"{', '.join(taken)} already exists")
         self.tools |= tools
@@ -95,11 +103,21 @@ class Registry:
                 proceed = partial(_wrapped, each.wrapper, ctx, proceed)
         return proceed(value)
 
-    def _clashes(self, new: Command) -> bool:
-        if new.name in self.commands:
-            return self.commands[new.name] is not new
-        return bool(self.family(new.name)) or new.name.partition(" ")[0] in self.commands
+
+def _clashes(new: Command, commands: list[Command]) -> bool:
+    """A menu cannot hold both "kb" and "kb add", and Telegram's spells the latter `kb_add`."""
+    return any(
+        other.name.replace(" ", "_") == new.name.replace(" ", "_")
+        or other.name.startswith(f"{new.name} ")
+        or new.name.startswith(f"{other.name} ")
+        for other in commands
+        if other is not new
+    )
 
 
-def _wrapped(wrapper: Wrapper, ctx: "Context", proceed: Callable[[Any], Awaitable[Any]], value: Any) -> Any:
-    return wrapper(ctx, value, proceed)
+async def _wrapped(
+    wrapper: Wrapper, ctx: "Context", proceed: Callable[[Any], Awaitable[Any]], value: Any
+) -> Any:
+    if (result := await wrapper(ctx, value, proceed)) is None:
+        raise TypeError(f"the middleware {wrapper.__module__}.{wrapper.__name__} returned nothing")
+    return result

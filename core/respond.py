@@ -13,6 +13,7 @@ from core.markdown import plain
 from core.memory.epochs import ForgottenError
 from core.model.messages import ModelError
 from core.platform import PlatformError, TooLargeError
+from core.question import reason
 from core.recipes.book import find_recipe
 from core.store import StoreUnavailableError
 from knowledge.errors import KnowledgeError
@@ -21,8 +22,9 @@ log = logging.getLogger(__name__)
 
 
 async def respond(ctx: Context) -> Reply | None:
+    typed = parse_command(ctx.message.text)
     try:
-        typed = parse_command(ctx.message.text) or await _gap_answer(ctx)
+        typed = typed or await _gap_answer(ctx)
         reply = await (_command(ctx, *typed) if typed else _question(ctx))
     except Exception as error:
         words = failure_in_words(ctx, error)
@@ -77,7 +79,7 @@ def failure_in_words(ctx: Context, error: Exception) -> str:
         case ToolError():
             return plain(error)
         case KnowledgeError():
-            return ctx.say(error.key, **{name: plain(value) for name, value in error.values.items()})
+            return reason(ctx, error)
         case ModelError():
             return ctx.say(f"model_failed.{error.kind}" if ctx.agent.model.configured else "turn.no_model")
         case TimeoutError():

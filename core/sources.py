@@ -3,15 +3,11 @@
 import re
 from dataclasses import dataclass
 
-from core.markdown import link, shorten
+from core.citations import replace_citations, without_own_list
+from core.markdown import block_quote, link, shorten
 from knowledge.library import Hit
 
-GAP_MARK = "[?]"
-
-_CODE = r"```[\s\S]*?(?:```|\Z)|`[^`\n]*`"
-_CITATION = re.compile(
-    rf"{_CODE}|(?P<space> ?)[\[【]\^?(?P<numbers>\d\d?(?:\s*[,，、]\s*\d\d?)*)[\]】](?!\()"
-)
+_HEADING = re.compile(r"^(\[\d+\]) .*\n", re.MULTILINE)  # As `Sources.add` writes it.
 _TERM = re.compile(r"(?=([\u3040-\u9fff]{2}))|(\d+|[^\W\d\u3040-\u9fff]{4,})")
 
 
@@ -53,24 +49,19 @@ class Sources:
         return [source.url for source in self._texts if source.url]
 
     def cite(self, answer: str, question: str, *, guess: bool = True) -> Cited:
-        supplied = dict(enumerate(self._texts, 1))
-        if not supplied:
-            return Cited(answer, answer, ())
+        supplied, texts = dict(enumerate(self._texts, 1)), dict(enumerate(self._texts.values(), 1))
         used: dict[Source, int] = {}
 
-        def renumber(citation: re.Match[str], keep: bool) -> str:
-            numbers = [int(number) for number in re.findall(r"\d+", citation["numbers"] or "")]
-            if not numbers or 0 in numbers or (len(numbers) > 1 and supplied.keys().isdisjoint(numbers)):
-                return citation[0]  # Code, an index or an interval.
-            places = [used.setdefault(supplied[n], len(used) + 1) for n in numbers if n in supplied]
-            marks = "".join(f"[{place}]" for place in dict.fromkeys(places))
-            return citation["space"] + marks if marks and keep else ""
+        def renumbered(numbers: list[int]) -> str:
+            places = (used.setdefault(supplied[number], len(used) + 1) for number in numbers)
+            return "".join(f"[{place}]" for place in dict.fromkeys(places))
 
-        text = _CITATION.sub(lambda citation: renumber(citation, keep=True), answer)
-        bare = _CITATION.sub(lambda citation: renumber(citation, keep=False), answer)
-        sources = tuple(used) or (self._evidently_used(bare, question) if guess else ())
+        answer = without_own_list(answer) if supplied else answer
+        text = replace_citations(answer, question, texts, renumbered).strip()
+        bare = replace_citations(answer, question, texts, lambda _: "").strip()
+        sources = tuple(used) or (self._evidently_used(bare, question) if guess and supplied else ())
         sources = tuple(dict.fromkeys((*sources, *self._credited)))
-        return Cited(f"{text}\n\n{source_list(sources)}" if sources else text, bare, sources)
+        return Cited(f"{text}\n\n{source_list(sources)}" if sources and text else text, bare, sources)
 
     def _evidently_used(self, answer: str, question: str) -> tuple[Source, ...]:
         """Small models answer from a passage without citing it; its words in the answer give that away."""
@@ -89,6 +80,13 @@ def title_of(hit: Hit) -> str:
 def source_list(sources: tuple[Source, ...]) -> str:
     lines = (f"\\[{number}\\] {link(each.title, each.url)}" for number, each in enumerate(sources, 1))
     return "  \n".join(lines)
+
+
+def excerpts(result: str, length: int) -> list[str]:
+    """A tool's result as quotations for people, each citing the source that it came under."""
+    unnumbered, *rest = _HEADING.split(result)
+    pieces = [("", unnumbered), *zip(rest[::2], rest[1::2], strict=True)]
+    return [f"{block_quote(shorten(text, length))} {mark}".strip() for mark, text in pieces if text.strip()]
 
 
 def _terms(text: str) -> set[str]:

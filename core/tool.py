@@ -2,11 +2,14 @@
 
 import asyncio
 import inspect
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack, get_type_hints
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack, get_type_hints, overload
 
-from pydantic import ConfigDict, ValidationError, create_model
+from pydantic import BaseModel, ConfigDict, ValidationError, create_model
+from pydantic_core import to_json
 
 from core.errors import ToolError
 from core.model.messages import Json
@@ -54,47 +57,51 @@ class ToolOptions(TypedDict, total=False):
     offered: Offered
 
 
-def tool(**options: Unpack[ToolOptions]) -> Callable[[Callable[..., Any]], Tool]:
-    """Declare a tool. A first parameter named `ctx` gets the `Context`; a plain `def` runs in a thread."""
+@overload
+def tool(function: Callable[..., Any], /) -> Tool: ...
+@overload
+def tool(**options: Unpack[ToolOptions]) -> Callable[[Callable[..., Any]], Tool]: ...
+def tool(
+    function: Callable[..., Any] | None = None, /, **options: Unpack[ToolOptions]
+) -> Tool | Callable[[Callable[..., Any]], Tool]:
+    """Declare a tool. A parameter named `ctx` gets the `Context`; a plain `def` runs in a thread."""
+    return _declare(options, function) if function else partial(_declare, options)
 
-    def declare(function: Callable[..., Any]) -> Tool:
-        parameters = dict(inspect.signature(function).parameters)
-        wants_context = parameters.pop("ctx", None) is not None
-        hints = get_type_hints(function, include_extras=True)
-        fields: dict[str, Any] = {
-            name: (hints.get(name, str), ... if each.default is each.empty else each.default)
-            for name, each in parameters.items()
-        }
-        config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
-        model = create_model(function.__name__, __config__=config, **fields)
 
-        async def run(ctx: "Context", arguments: Json) -> str:
-            # Models write null for an argument that they mean to leave out.
-            given = {
-                name: value
-                for name, value in arguments.items()
-                if value is not None or not _has_default(name)
-            }
-            try:
-                values = dict(model.model_validate(given))
-            except ValidationError as error:
-                problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
-                raise ToolError(
-                    f"Bad arguments. {'; '.join(problems)}. Correct them and call again."
-                ) from None
-            if wants_context:
-                values["ctx"] = ctx
-            if inspect.iscoroutinefunction(function):
-                return str(await function(**values))
-            return str(await asyncio.to_thread(function, **values))
+def _declare(options: ToolOptions, function: Callable[..., Any]) -> Tool:
+    if not re.fullmatch(r"\w{1,64}", function.__name__, re.ASCII):  # Or servers refuse every request.
+        raise ValueError(f"{function.__name__} cannot name a tool: use up to 64 Latin letters, digits or _")
+    parameters = dict(inspect.signature(function).parameters)
+    wants_context = parameters.pop("ctx", None) is not None
+    hints = get_type_hints(function, include_extras=True)
+    fields: dict[str, Any] = {
+        name: (hints.get(name, str), ... if each.default is each.empty else each.default)
+        for name, each in parameters.items()
+    }
+    config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+    model = create_model(function.__name__, __config__=config, **fields)
 
-        def _has_default(name: str) -> bool:
-            return name not in fields or fields[name][1] is not ...
+    async def run(ctx: "Context", arguments: Json) -> str:
+        values = _validated(model, arguments) | ({"ctx": ctx} if wants_context else {})
+        if inspect.iscoroutinefunction(function):
+            result = await function(**values)
+        else:
+            result = await asyncio.to_thread(function, **values)
+        return result if isinstance(result, str) else to_json(result, fallback=str).decode()
 
-        description = " ".join((inspect.getdoc(function) or "").split())
-        return Tool(function.__name__, description, _lean(model.model_json_schema()), run, **options)
+    description = " ".join((inspect.getdoc(function) or "").split())
+    return Tool(function.__name__, description, _lean(model.model_json_schema()), run, **options)
 
-    return declare
+
+def _validated(model: type[BaseModel], arguments: Json) -> Json:
+    required = {name for name, each in model.model_fields.items() if each.is_required()}
+    # Models write null for an argument that they mean to leave out.
+    given = {name: value for name, value in arguments.items() if value is not None or name in required}
+    try:
+        return dict(model.model_validate(given))
+    except ValidationError as error:
+        problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
+        raise ToolError(f"Bad arguments. {'; '.join(problems)}. Correct them and call again.") from None
 
 
 def _lean(schema: Json) -> Json:
@@ -105,6 +112,8 @@ def _lean(schema: Json) -> Json:
             lean[key] = {name: _lean(each) for name, each in value.items()}
         elif key == "items":
             lean[key] = _lean(value) or {"type": "string"}
+        elif key == "prefixItems":  # A tuple. Strict servers refuse an array without `items`.
+            lean["items"] = {"anyOf": [_lean(each) for each in value]}
         elif key == "anyOf":
             choices = [_lean(each) for each in value if each != {"type": "null"}]
             lean |= choices[0] if len(choices) == 1 else {key: choices}

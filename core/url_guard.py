@@ -4,6 +4,7 @@ Otherwise a planted instruction could have it carry a chat's content off in a UR
 """
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from urllib.parse import unquote
 
@@ -16,13 +17,15 @@ _URL = re.compile(
     rf"(?:(?:https?|ftps?|wss?):[/\\]+|(?<![\w./-]){_HOST}[/?])[^\s<>\"`，。；！？）」]*", re.IGNORECASE
 )
 _BARE_HOST = re.compile(rf"(?<![\w./@-]){_HOST}(?![\w/?-])", re.IGNORECASE | re.ASCII)
-_ADDRESS_FIELD = re.compile(r"url|uri|link|href|host|domain|site|endpoint", re.IGNORECASE)
+_ADDRESS_FIELD = re.compile(r"url|href|endpoint|(?<![a-z])uri", re.IGNORECASE)
+_PLACE_FIELD = re.compile(r"link|host|domain|site|uri", re.IGNORECASE)  # A meeting has a host too.
+_PUNCTUATION = ".,;:!?)]'*_/"
 _OTHER_SCHEME = re.compile(r"\s*(?!https?:|ftps?:|wss?:)[a-z][a-z0-9+-]*://", re.IGNORECASE)
 
 
 def check_urls(arguments: object, trusted: Iterable[str]) -> None:
     if wanted := set(map(_canonical, _addresses(arguments, ""))):
-        known = {_canonical(url) for text in trusted for url in _mentioned(text)}
+        known = {_canonical(url.rstrip(_PUNCTUATION)) for text in trusted for url in _mentioned(text)}
         if wanted - known:
             raise ToolError(
                 "No person or search result gave that address. Use theirs exactly, or search first."
@@ -54,13 +57,19 @@ def _addresses(value: object, field: str) -> Iterator[str]:
             yield from _addresses(each, field)
     elif isinstance(value, str):
         # The whole of an address field counts, or text could ride along behind a space.
-        if _ADDRESS_FIELD.search(field) and value.strip() and not _OTHER_SCHEME.match(value):
+        if _is_for_an_address(field, value) and value.strip() and not _OTHER_SCHEME.match(value):
             yield value
         else:
             yield from _URL.findall(value)
 
 
+def _is_for_an_address(field: str, value: str) -> bool:
+    dotted = re.search(r"[.。/:]\S", unicodedata.normalize("NFKC", unquote(value)))
+    return bool(_ADDRESS_FIELD.search(field) or (dotted and _PLACE_FIELD.search(field)))
+
+
 def _canonical(url: str) -> str:
-    rest = re.sub(r"^https?://", "", unquote(url.strip()), flags=re.IGNORECASE).partition("#")[0]
-    host, slash, path = rest.rstrip(".,;:!?)]'*_/").partition("/")
+    """Without what no server is sent, and a sentence's last marks. A long run of them could be a code."""
+    rest = unquote(re.sub(r"^https?://", "", url.strip(), flags=re.IGNORECASE).partition("#")[0])
+    host, slash, path = (rest[:-4] + rest[-4:].rstrip(_PUNCTUATION)).partition("/")
     return host.lower().removeprefix("www.") + slash + path

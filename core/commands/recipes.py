@@ -1,6 +1,8 @@
 """The recipes that ship, and a chat's own."""
 
+import asyncio
 import re
+from pathlib import PurePath
 
 from core.command import check_name, command, first_word
 from core.context import Context
@@ -14,8 +16,8 @@ from core.recipes.recipe import Recipe, from_prompt, read_recipe
 MOST_RECIPES = 50
 LARGEST_RECIPE = 20_000
 
-_TOML = re.compile(r"^\s*(prompt\s*=|\[\[steps\]\])", re.MULTILINE)
-_FENCE = re.compile(r"\A\s*```\w*\n|\n?```\s*\Z")
+_TOML = re.compile(r"^[ \t]*+((prompt|description|fields) *=|\[\[(steps|examples)\]\])", re.MULTILINE)
+_FENCED = re.compile(r"```\w*\n(.*)```", re.DOTALL)
 
 translate = book.shipped("translate")
 classify = book.shipped("classify")
@@ -27,13 +29,13 @@ match = book.shipped("match")
 async def recipe_add(ctx: Context, recipe: str = "") -> str:
     """Make a new command from a name and a prompt, or from a TOML file."""
     name, source = first_word(recipe.lstrip("/／"))
-    for file in ctx.message.attachments[:1]:
+    quote = ctx.message.quote if not source else None
+    source = quote.text if quote else source
+    for file in (ctx.message.attachments or (quote.attachments if quote else ()))[:1]:
         if (file.size or 0) > LARGEST_RECIPE * 4:
             return ctx.say("recipe.too_large", limit=f"{LARGEST_RECIPE:,}")
-        name, source = (
-            name or file.name.rpartition(".")[0].lower(),
-            book.as_text(await ctx.platform.download(file)),
-        )
+        name = name or PurePath(file.name).stem.lower()
+        source = (await asyncio.to_thread(book.as_text, await ctx.platform.download(file))).strip()
     if not (name and source):
         return ctx.say("recipe.how")
     if ctx.agent.registry.find(name, "") or ctx.agent.registry.family(name):
@@ -59,7 +61,7 @@ async def recipe_remove(ctx: Context, name: str) -> str:
     """Remove one of this chat's recipes."""
     word, _ = first_word(name.lstrip("/／"))
     removed = await ctx.store.write(book.remove_recipe, ctx.place.chat, word)
-    return ctx.say("recipe.removed" if removed else "recipe.unknown", name=plain(word))
+    return ctx.say("recipe.removed" if removed else "recipe.unknown", name=plain(word or name))
 
 
 @command("recipe run", queued=True)
@@ -73,7 +75,7 @@ async def recipe_run(ctx: Context, recipe: str) -> str | Reply | None:
 def _read(ctx: Context, name: str, source: str) -> Recipe:
     if len(source) > LARGEST_RECIPE:
         raise UserError(ctx.say("recipe.too_large", limit=f"{LARGEST_RECIPE:,}"))
-    source = _FENCE.sub("", source)
+    source = fenced[1] if (fenced := _FENCED.fullmatch(source)) else source
     try:
         check_name(name)
         return read_recipe(source) if _TOML.search(source) else from_prompt(source)

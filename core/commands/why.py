@@ -4,6 +4,7 @@ import json
 
 from sqlite_utils import Database
 
+from core.citations import without_gap_mark
 from core.command import command
 from core.context import Context
 from core.markdown import block_quote, code, plain, shorten
@@ -46,7 +47,8 @@ def _described(ctx: Context, step: Step) -> str:
     name = code(step.name) if step.kind == "tool" else ctx.say(f"why.{step.kind}", name=plain(step.name))
     tokens = ctx.say("why.tokens", tokens=f"{step.tokens:,}") if step.tokens else ""
     call = " ".join(filter(None, (name, step.arguments and code(step.arguments))))
-    return f"{call} ({step.seconds:.1f} s{tokens}) {'✗' if step.failed else '→'} {plain(step.result)}"
+    result = plain(without_gap_mark(step.result))
+    return f"{call} ({step.seconds:.1f} s{tokens}) {'✗' if step.failed else '→'} {result}"
 
 
 def _sources(stored: str) -> str:

@@ -1,17 +1,22 @@
 """Running a recipe as a command."""
 
-import re
+import asyncio
+import json
+import time
 from functools import partial
 from typing import Any
 
 from core.command import Command
 from core.context import Context, Exchange
 from core.errors import UserError
-from core.markdown import code, plain, shorten
+from core.markdown import code, plain
 from core.model.messages import Json, ModelRequest
+from core.planner import LAST_WORD_SECONDS
 from core.prompt import prompt
+from core.question import REMEMBERED_QUOTE, check_length, quoted
 from core.recipes import fields
-from core.recipes.recipe import TEXT, Recipe, Stage, fill
+from core.recipes.inputs import values_for
+from core.recipes.recipe import TEXT, Example, Recipe, Stage, fill
 
 
 def as_command(name: str, recipe: Recipe) -> Command:
@@ -23,26 +28,15 @@ def usage(name: str, recipe: Recipe) -> str:
 
 
 async def _cook(name: str, recipe: Recipe, ctx: Context, typed: str) -> str:
-    if (values := _values(ctx, recipe, typed)) is None:
+    if not ctx.agent.model.configured:
+        return ctx.say("recipe.no_model", name=plain(name))
+    check_length(ctx, typed)
+    if (values := values_for(ctx, recipe, typed)) is None:
         return ctx.say("recipe.usage", usage=usage(name, recipe))
-    question, result = f"/{name} {shorten(' | '.join(values[each] for each in recipe.variables), 500)}", ""
-    for stage in recipe.steps:
-        result = await _run(ctx, stage, values)
-    ctx.exchange = Exchange(question, result)
-    return result
-
-
-def _values(ctx: Context, recipe: Recipe, typed: str) -> dict[str, str] | None:
-    values, wanted = {"my_language": ctx.say("language.name")}, recipe.variables
-    separator = r"\s*[|｜]\s*|[:：]?\s+|[:：]" if recipe.words else r"\s*[|｜]\s*"
-    given = re.split(separator, typed, maxsplit=len(wanted) - 1) if len(wanted) > 1 else [typed]
-    given = list(filter(None, given))
-    quote = ctx.message.quote
-    if quote and quote.text and len(given) < len(wanted):
-        values |= {name: fill(default, values) for name, default in recipe.defaults.items()}
-        values[wanted[-1]] = quote.text
-    values |= dict(zip(wanted, given, strict=False))
-    return values if values.keys() >= set(wanted) else None
+    async with asyncio.timeout(ctx.deadline + LAST_WORD_SECONDS - time.monotonic()):
+        results = [await _run(ctx, stage, values) for stage in recipe.steps]
+    ctx.exchange = Exchange(f"/{name} {typed}".strip() + quoted(ctx, REMEMBERED_QUOTE), results[-1])
+    return results[-1]
 
 
 async def _run(ctx: Context, stage: Stage, values: dict[str, str]) -> str:
@@ -51,7 +45,7 @@ async def _run(ctx: Context, stage: Stage, values: dict[str, str]) -> str:
     instructions = prompt("recipe_fields", fields=fields.described(kinds)) if kinds else prompt("recipe")
     messages: list[Json] = [{"role": "system", "content": instructions}]
     for example in stage.examples:
-        messages += _round(fill(stage.prompt, values | {TEXT: example.input}), example.output)
+        messages += _round(stage, example, values)
     messages.append({"role": "user", "content": fill(stage.prompt, values)})
     request = ModelRequest(messages, question_at=len(messages) - 1)
     completion = await ctx.think(request)
@@ -80,7 +74,9 @@ async def _fields(ctx: Context, request: ModelRequest, answer: str, kinds: field
         raise UserError(ctx.say("recipe.invalid_output")) from None
 
 
-def _round(question: str, answer: str) -> list[Json]:
+def _round(stage: Stage, example: Example, values: dict[str, str]) -> list[Json]:
+    question, output = fill(stage.prompt, values | {stage.subject: example.input}), example.output
+    answer = output if isinstance(output, str) else json.dumps(output, ensure_ascii=False, default=str)
     return [{"role": "user", "content": question}, {"role": "assistant", "content": answer}]
 
 

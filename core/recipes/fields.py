@@ -35,7 +35,7 @@ def checked(answer: str, kinds: Kinds) -> dict[str, Any]:
     """Each field's value, None where it is missing. A ValueError says what the model should repair."""
     try:
         found, _ = json.JSONDecoder().raw_decode(answer, answer.index("{"))
-    except ValueError:
+    except (ValueError, RecursionError):
         raise ValueError("it is not a JSON object") from None
     given = {name.casefold(): value for name, value in found.items()}
     if given and given.keys().isdisjoint(map(str.casefold, kinds)):
@@ -44,7 +44,7 @@ def checked(answer: str, kinds: Kinds) -> dict[str, Any]:
 
 
 def _value(name: str, kind: str | list[str], value: Any) -> Any:
-    if value in (None, "", []):
+    if value in (None, "", [], "null"):
         return None
     if isinstance(kind, list):
         for choice in kind:

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, Validation
 TEXT = "text"  # The variable that a replied-to message fills.
 FIELD_TYPES = ("text", "number", "yes/no", "list")
 
-_VARIABLE = re.compile(r"\{([^\W\d]\w*)\}")
+_VARIABLE = re.compile(r"[{｛]([^\W\d]\w*)[}｝]")
 
 
 class _Strict(BaseModel):
@@ -19,7 +19,7 @@ class _Strict(BaseModel):
 
 class Example(_Strict):
     input: str
-    output: str
+    output: str | dict[str, Any]  # A table, where the stage has fields.
 
 
 class Stage(_Strict):
@@ -46,10 +46,16 @@ class Stage(_Strict):
     def variables(self) -> list[str]:
         return _VARIABLE.findall(f"{self.prompt} {self.fields}")
 
+    @property
+    def subject(self) -> str:
+        """The variable that an example's input stands for."""
+        names = _VARIABLE.findall(self.prompt)
+        return TEXT if TEXT in names or not names else names[-1]
+
 
 class Recipe(_Strict):
     description: str = Field(default="", max_length=100)
-    defaults: dict[str, str] = {}  # For variables that are left out when replying to a message.
+    defaults: dict[str, str] = {}  # For variables that are left out.
     words: bool = False  # Each variable before the text is one word, so a space will do in place of `|`.
     steps: list[Stage] = Field(min_length=1, max_length=5)
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from core.context import Context
 from core.model.messages import ModelRequest
-from core.planner import plan
+from core.planner import plan_subtask
 from core.prompt import clock, prompt
 from core.tool import tool
 from core.toolbox import tools_for
@@ -18,10 +18,10 @@ async def delegate(ctx: Context, task: str, role: Literal["researcher", "analyst
     tools = {
         name: each
         for name, each in (await tools_for(ctx)).items()
-        if name != "delegate" and not (each.side_effects or each.direct)
+        if name != "delegate" and not (each.side_effects or each.needs_confirmation or each.direct)
     }
     messages = [
         {"role": "system", "content": prompt(f"roles/{role}")},
         {"role": "user", "content": f"{clock(datetime.now(ctx.zone))}\n{task}"},
     ]
-    return await plan(ctx, ModelRequest(messages), tools)
+    return await plan_subtask(ctx, ModelRequest(messages), tools)
