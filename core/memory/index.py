@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import math
 import zlib
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -12,10 +11,12 @@ from numpy.typing import NDArray
 from sqlite_utils import Database
 
 from core.memory.lines import NEWEST, Line, hidden_up_to, newest_first, page_of, select
+from core.memory.sieve import may_hold, most_promising, sieve_of
 from core.memory.words import keywords
 from core.store import Store
 
-BLOCKS_AT_ONCE = 100
+SIEVES_AT_ONCE = 250
+MOST_BLOCKS = 100  # That one search reads.
 USUAL_WORDS = 12
 NEIGHBOUR_SHARE = 0.3  # An answer often lacks the words of the question before it.
 
@@ -37,9 +38,9 @@ class Matches(NamedTuple):
 
 def mark_stale(db: Database, conversation: str, ids: Sequence[int]) -> None:
     db.execute(
-        "UPDATE recall_blocks SET ids = NULL, terms = NULL, places = NULL WHERE rowid IN (SELECT"
-        " (SELECT rowid FROM recall_blocks WHERE conversation = ? AND last >= value ORDER BY last LIMIT 1)"
-        " FROM json_each(?)) AND ids NOT NULL",
+        "UPDATE recall_blocks SET sieve = NULL, ids = NULL, terms = NULL, places = NULL WHERE rowid IN"
+        " (SELECT (SELECT rowid FROM recall_blocks WHERE conversation = ? AND last >= value"
+        " ORDER BY last LIMIT 1) FROM json_each(?)) AND ids NOT NULL",
         [conversation, json.dumps(ids)],
     )
 
@@ -53,12 +54,14 @@ async def catch_up(store: Store, conversation: str, pause: float = 0) -> None:
 async def search(store: Store, conversation: str, words: set[str], before: int, count: int) -> list[int]:
     """The messages that match best by BM25, best first. Of equals, the newer wins."""
     await catch_up(store, conversation)
-    wanted, after = np.unique(_hashes(words)), 0
-    found: list[tuple[int, Matches]] = []
-    while after < NEWEST:
-        after, more = await store.read(_scan, conversation, wanted, after)
-        found += more
-    return await asyncio.to_thread(_best, found, before, count)
+    wanted = np.unique(_hashes(words))
+    ends, messages, holds = await _sift(store, conversation, wanted)
+    chosen = most_promising(holds, MOST_BLOCKS)
+    blocks = await store.read(_read_blocks, conversation, [ends[place] for place in chosen])
+    # How much commoner each term is in all the blocks than in those read.
+    spread = np.maximum(holds.sum(axis=0), 1) / np.maximum(holds[chosen].sum(axis=0), 1)
+    messages += len(blocks[-1].ids)
+    return await asyncio.to_thread(_best, blocks, wanted, messages / spread, before, count)
 
 
 def _hashes(words: Iterable[str]) -> NDArray[np.uint32]:
@@ -111,29 +114,48 @@ def _index_next(db: Database, conversation: str) -> bool:
         "DELETE FROM recall_blocks WHERE conversation = ? AND last = ? AND first > last", [conversation, last]
     )
     if lines:
+        block = _block(lines)
         db.execute(
-            "INSERT INTO recall_blocks VALUES (?, ?, ?, ?, ?, ?)",
-            [conversation, lines[0].id, lines[-1].id, *(array.tobytes() for array in _block(lines))],
+            "INSERT INTO recall_blocks VALUES (?, ?, ?, ?, ?, ?, ?)",
+            [conversation, lines[0].id, lines[-1].id, sieve_of(block.terms), *(x.tobytes() for x in block)],
         )
     return True
 
 
-def _scan(
-    db: Database, conversation: str, wanted: NDArray[np.uint32], after: int
-) -> tuple[int, list[tuple[int, Matches]]]:
-    """Where to go on from, and each further block's size and matches."""
+async def _sift(
+    store: Store, conversation: str, wanted: NDArray[np.uint32]
+) -> tuple[list[int], int, NDArray[np.bool_]]:
+    """Where each block ends, how many messages they have in all, and which terms each may hold."""
+
+    def page(db: Database, after: int) -> list[tuple[int, int, bytes]]:
+        return db.execute(
+            "SELECT last, length(ids) / 8, sieve FROM recall_blocks"
+            " WHERE conversation = ? AND last > ? AND sieve NOT NULL ORDER BY last LIMIT ?",
+            [conversation, max(after, hidden_up_to(db, conversation)), SIEVES_AT_ONCE],
+        ).fetchall()
+
+    ends: list[int] = []
+    messages, holds = 0, [may_hold([], wanted)]
+    while rows := await store.read(page, ends[-1] if ends else 0):
+        lasts, sizes, sieves = zip(*rows, strict=True)
+        ends += lasts
+        messages += sum(sizes)
+        holds.append(may_hold(sieves, wanted))
+    return ends, messages, np.concatenate(holds)
+
+
+def _read_blocks(db: Database, conversation: str, ends: Sequence[int]) -> list[Block]:
+    """Those blocks, and then the messages that do not fill one yet."""
     rows = db.execute(
-        "SELECT last, ids, terms, places FROM recall_blocks"
-        " WHERE conversation = ? AND last > ? AND ids NOT NULL ORDER BY last LIMIT ?",
-        [conversation, max(after, hidden_up_to(db, conversation)), BLOCKS_AT_ONCE],
-    ).fetchall()
+        "SELECT ids, terms, places FROM recall_blocks WHERE conversation = ?"
+        " AND last IN (SELECT value FROM json_each(?)) AND length(ids) ORDER BY last",
+        [conversation, json.dumps(ends)],
+    )
     blocks = [
         Block(np.frombuffer(ids, np.int64), np.frombuffer(terms, np.uint32), np.frombuffer(places, np.uint16))
-        for _, ids, terms, places in rows
+        for ids, terms, places in rows
     ]
-    if finished := len(rows) < BLOCKS_AT_ONCE:
-        blocks.append(_block(_tail(db, conversation)))
-    return NEWEST if finished else rows[-1][0], [(len(each.ids), _matches(each, wanted)) for each in blocks]
+    return [*blocks, _block(_tail(db, conversation))]
 
 
 def _matches(block: Block, wanted: NDArray[np.uint32]) -> Matches:
@@ -144,13 +166,15 @@ def _matches(block: Block, wanted: NDArray[np.uint32]) -> Matches:
     return Matches(block.ids[places], places.astype(np.int64), terms, lengths)
 
 
-def _best(found: list[tuple[int, Matches]], before: int, count: int) -> list[int]:
-    ids, positions, terms, lengths = (
-        np.concatenate(part) for part in zip(*(m for _, m in found), strict=True)
-    )
-    starts = np.cumsum([0, *(size for size, _ in found)])
-    positions += np.repeat(starts[:-1], [len(each.ids) for _, each in found])
-    rarity = np.array([math.log((starts[-1] + 1) / (uses + 0.5)) for uses in np.bincount(terms)])
+def _best(
+    blocks: list[Block], wanted: NDArray[np.uint32], among: NDArray[np.float64], before: int, count: int
+) -> list[int]:
+    """`among` is, for each term, the number of messages that its uses in these blocks are a share of."""
+    found = [_matches(block, wanted) for block in blocks]
+    ids, positions, terms, lengths = map(np.concatenate, zip(*found, strict=True))
+    starts = np.cumsum([0, *(len(block.ids) for block in blocks)])
+    positions += np.repeat(starts[:-1], [len(each.ids) for each in found])
+    rarity = np.log((among + 1) / (np.bincount(terms, minlength=len(wanted)) + 0.5)).clip(0.001)
     own = np.bincount(positions + 1, rarity[terms] / (0.8 + 0.2 * lengths / USUAL_WORDS), starts[-1] + 2)
     scores = own[positions + 1] + NEIGHBOUR_SHARE * np.maximum(own[positions], own[positions + 2])
     older = ids < before

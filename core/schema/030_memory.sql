@@ -50,6 +50,7 @@ CREATE TABLE recall_blocks (
     conversation TEXT NOT NULL,
     first INTEGER NOT NULL,
     last INTEGER NOT NULL,
+    sieve BLOB,  -- A Bloom filter of `terms`. It comes first, so that it can be read without them.
     ids BLOB,
     terms BLOB,  -- Hashes, sorted.
     places BLOB,  -- For each of `terms`, the position of its message in `ids`.
