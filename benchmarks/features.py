@@ -35,6 +35,7 @@ from tests.standins.telegram import TelegramStandIn
 
 SCALES = (1, 10)
 INTERFACES = ("Telegram", "Discord", "Terminal", "Command line")
+LONGEST_STALL = 0.05  # Beyond it, the table names the interface.
 ADDED = "(?i)added"
 
 
@@ -164,10 +165,13 @@ def row(feature, scale, runs):
         return f"{statistics.median(end - start for start, end in spans) * 1000:,.0f}" if spans else ""
 
     def worst(kind):
-        if not any(run.spans[feature] for run in runs[:-1]):
-            return ""
-        found = [(0, 0), *(each for run in runs for each in run.stalls(feature, kind))]
-        return "{:.0f} ({:.0f})".format(*(max(column) * 1000 for column in zip(*found, strict=True)))
+        named = zip(INTERFACES, runs, strict=True)
+        found = [(*stall, name) for name, run in named for stall in run.stalls(feature, kind)]
+        if not found:
+            return "0" if runs[0].spans[feature] else ""
+        longest, _, name = max(found)
+        cpu = max(cpu for _, cpu, _ in found)
+        return f"{longest * 1000:,.0f} ({cpu * 1000:,.0f})" + (f", {name}" if longest > LONGEST_STALL else "")
 
     return [feature, f"{scale}×", *map(took, runs), worst("loop"), worst("database")]
 

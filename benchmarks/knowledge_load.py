@@ -8,6 +8,7 @@ are timed for the first minute after it is sent, which includes reading it.
 """
 
 import asyncio
+import contextlib
 import itertools
 import random
 import tempfile
@@ -38,15 +39,20 @@ def handbook():
     return samples.pdf(*([(14, f"Part {n}"), *(paragraph() for _ in range(8))] for n in range(PAGES)))
 
 
-def mebibytes(process):
-    """The PSS of a process and all below it."""
+def over_the_tree(process, measure):
     top, total = psutil.Process(process.child.pid), 0
     for each in (top, *top.children(recursive=True)):
-        try:
-            total += each.memory_full_info().pss
-        except psutil.NoSuchProcess:
-            continue
-    return total / 2**20
+        with contextlib.suppress(psutil.NoSuchProcess):
+            total += measure(each)
+    return total
+
+
+def mebibytes(process):
+    return over_the_tree(process, lambda each: each.memory_full_info().pss / 2**20)
+
+
+def cpu_milliseconds(process):
+    return over_the_tree(process, lambda each: (each.cpu_times().user + each.cpu_times().system) * 1000)
 
 
 class Asker:
@@ -75,7 +81,10 @@ async def measure(group, model):
         await seeding.fill_knowledge(store, group.place, VECTORS)
     async with group.running():
         await group.says(f"/kb add {seeding.NOTES[0]}", "Added")
-        times = [await asker.milliseconds() for _ in range(210)][10:]
+        await asker.milliseconds()  # Loads the vectors.
+        cpu = cpu_milliseconds(group.process)
+        times = [await asker.milliseconds() for _ in range(200)]
+        yield "CPU for a question and its reply, ms", (cpu_milliseconds(group.process) - cpu) / len(times), ""
         yield "PSS of the process tree, MiB", mebibytes(group.process), 350
         yield f"Update to model request, p50 of {len(times)}, ms", np.median(times), 30
 
@@ -85,7 +94,7 @@ async def measure(group, model):
         before, times, sizes = vectors(), [], []
         await group.service.post(group.room, group.admin, "/kb add", files=[("handbook.pdf", pdf)])
         end = time.monotonic() + SECONDS_ADDING
-        while time.monotonic() < end and not any("handbook" in shown.text for shown in group.room.shown):
+        while time.monotonic() < end and sum("Added" in shown.text for shown in group.room.shown) < 2:
             times.append(await asker.milliseconds())
             sizes.append(mebibytes(group.process))
             await asyncio.sleep(0.2)
