@@ -8,6 +8,7 @@ event loop or the database's thread.
 """
 
 import asyncio
+import gc
 import statistics
 import sys
 import tempfile
@@ -57,6 +58,7 @@ async def measure(bot, model, count):
     commonest = vocabulary()[0][0]
     await store.read(lambda db: db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall())
     await fresh.ana.asks("hello")
+    gc.freeze()  # As `kibitz run` does. Or each full collection holds every thread for 80 ms.
     print(f"{count:,} messages")
 
     await timed(store, "a question in a new chat", lambda: fresh.ana.asks("hello"), 15)
