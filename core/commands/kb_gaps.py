@@ -17,7 +17,6 @@ from core.markdown import block_quote, shorten
 from knowledge.feeding import Feeder
 
 PAGE = 5  # Telegram lets a bot send a group about 20 messages a minute.
-WORDINGS = 3
 _NUMBERED = re.compile(r"[#＃]?(\d{1,15})[.:：,，、]?\s*(.*)", re.DOTALL)
 
 
@@ -28,7 +27,8 @@ async def kb_gaps(ctx: Context, page: str = "") -> str | Reply:
     if not found:
         return ctx.say("kb.no_gaps")
     number = min(page_number(page), (len(found) - 1) // PAGE + 1)
-    cards = [_card(ctx, gap) for gap in found[(number - 1) * PAGE : number * PAGE]]
+    shown = found[(number - 1) * PAGE : number * PAGE]
+    cards = [_card(ctx, gap) for gap in shown]
     if (left := len(found) - number * PAGE) > 0:
         more = Button(ctx.say("kb.more_gaps", count=left), f"/kb gaps {number + 1}")
         cards[-1] = replace(cards[-1], buttons=(*cards[-1].buttons, (more,)))
@@ -38,6 +38,7 @@ async def kb_gaps(ctx: Context, page: str = "") -> str | Reply:
     reply = cards.pop() if in_order else Reply(ctx.say("kb.gaps", count=len(found)))
 
     def store_cards(db: Database) -> list[Letter]:
+        gaps.note_shown(db, shown)
         return [notice(db, ctx.place, card) for card in cards]
 
     ctx.agent.outbox.post(await ctx.write(store_cards))
@@ -65,14 +66,15 @@ async def kb_dismiss(ctx: Context, text: str) -> Reply:
 
 
 def _card(ctx: Context, gap: gaps.Gap) -> Reply:
-    wordings = list(dict.fromkeys(shorten(question, 200) for question in gap.questions))[:WORDINGS]
-    times = ctx.say("kb.asked_once" if len(gap.turns) == 1 else "kb.asked_often", count=len(gap.turns))
+    times = ctx.say("kb.asked_once" if gap.asked == 1 else "kb.asked_often", count=gap.asked)
+    unshown = gap.asked - len(gap.turns)
     parts = (
-        f"{gaps.MARK} #{gap.turns[0]} · {times}",
-        *map(block_quote, wordings),
-        ctx.say("kb.reply_to_answer"),
+        f"{gaps.MARK} #{gap.number} · {times}",
+        *map(block_quote, gap.wordings),
+        *([ctx.say("kb.stay_open", count=unshown)] if unshown else []),
+        ctx.say("kb.reply_to_answer" if len(gap.wordings) == 1 else "kb.reply_to_answer_all"),
     )
-    return Reply("\n\n".join(parts), ((Button(ctx.say("kb.dismiss"), f"/kb dismiss {gap.turns[0]}"),),))
+    return Reply("\n\n".join(parts), ((Button(ctx.say("kb.dismiss"), f"/kb dismiss {gap.number}"),),))
 
 
 async def _open_gap(ctx: Context, text: str) -> tuple[int, str, str]:

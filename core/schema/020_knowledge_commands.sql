@@ -1,10 +1,10 @@
 -- Which turns were last shown together as one gap.
 CREATE TABLE gaps (
     turn INTEGER PRIMARY KEY REFERENCES turns ON DELETE CASCADE,
-    first_turn INTEGER NOT NULL,
+    number INTEGER NOT NULL,
     closed INTEGER NOT NULL DEFAULT 0
 );
-CREATE INDEX gaps_by_first_turn ON gaps (first_turn);
+CREATE INDEX gaps_by_number ON gaps (number);
 
 -- A chat's latest link code, and who may use it without asking.
 CREATE TABLE link_offers (

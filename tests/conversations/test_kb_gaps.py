@@ -80,3 +80,29 @@ async def test_only_an_admins_reply_to_a_gap_becomes_an_entry(group, model):
     assert "closed" in await group.admin.sends("9 sharp.", reply_to=gap)
     assert "9 sharp." in await group.ana.sends("/kb search opening time")
     assert "no unanswered" in await group.admin.sends("/kb gaps")
+
+
+async def test_an_answer_closes_only_the_questions_that_were_shown(group, model):
+    questions = [f"Where can I park my car at gate {gate}?" for gate in range(1, 9)]
+    await ask_in_vain(group.ana, model, *questions)
+    shown = await group.admin.sends("/kb gaps")
+    assert [question for question in questions if question in shown] == questions[:6]
+    assert "Asked 8 times" in shown
+    assert "will stay open: 2" in shown
+
+    await group.admin.sends("Behind the bakery.", reply_to=card(group, "park"))
+    left = await group.admin.sends("/kb gaps")
+    assert [question for question in questions if question in left] == questions[6:]
+
+
+async def test_a_reply_to_an_old_message_leaves_later_questions_open(group, model):
+    await ask_in_vain(group.ana, model, "Where can I park my car?")
+    await group.admin.sends("/kb gaps")
+    old = card(group, "park")
+    await ask_in_vain(group.ben, model, "Where can I park my van?")
+    assert "Asked 2 times" in await group.admin.sends("/kb gaps")
+
+    await group.admin.sends("Behind the bakery.", reply_to=old)
+    left = await group.admin.sends("/kb gaps")
+    assert "van" in left
+    assert "my car" not in left

@@ -2,7 +2,9 @@ import re
 
 import pytest
 
-from tests.harness import Chat
+from tests.harness import Bot, Chat
+from tests.standins.discord import DiscordStandIn
+from tests.standins.server import eventually
 
 
 @pytest.fixture
@@ -63,3 +65,53 @@ async def test_a_code_is_useless_in_its_own_chat_and_once_withdrawn(bot, group, 
     assert "made here" in await group.admin.sends(code)
     assert "not linked" in await group.admin.sends("/kb unlink")
     assert "wrong, used" in await Chat.group(bot, "Annex", like=group).admin.sends(code)
+
+
+class OtherSide(Bot):
+    """A running bot, as seen from its second platform."""
+
+    def __init__(self, bot, service):
+        self._bot, self.agent, self.service = bot, bot.agent, service
+
+    @property
+    def _heard(self):
+        return self._bot._heard
+
+
+class TestAcrossPlatforms:
+    @pytest.fixture
+    async def discord(self):
+        async with DiscordStandIn.running() as discord:
+            yield discord
+
+    @pytest.fixture
+    def extra_env(self, discord):
+        return discord.env
+
+    @pytest.fixture
+    async def server(self, bot, discord):
+        """A Discord server of the same running bot."""
+        await eventually(lambda: bot.agent.platforms["discord"].health.connected)
+        return Chat.group(OtherSide(bot, discord), "Guild")
+
+    @pytest.mark.only("telegram")
+    async def test_a_telegram_group_and_a_discord_server_share_until_they_unlink(
+        self, group, server, code, model
+    ):
+        staff = server.at(server.service.channel(server.room, "staff", staff_only=True))
+        await staff.admin.sends("/kb add Safe | The safe code is 4455.")
+        await server.admin.sends("/kb add Parking | Parking is free.")
+        number = re.search(r"\d{6}", await server.admin.sends(code))[0]
+        assert not await knows_the_door(server.ana)
+        await group.admin.presses(f"Confirm {number}")
+        assert "Linked with Guild" in await group.reply()
+
+        model.will_say("8812 [1].")
+        assert "[1] Door" in await server.ana.asks("what is the door code?")
+        listed = await group.ana.sends("/kb list")
+        assert "Parking (from a linked chat)" in listed
+        assert "Safe" not in listed
+
+        assert "No longer linked with Team" in await server.admin.sends("/kb unlink")
+        assert not await knows_the_door(server.ana)
+        assert "Parking" not in await group.ana.sends("/kb list")
