@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from bot.kb_scope import in_words
+from core.language import say
 from knowledge.errors import KnowledgeError
 from knowledge.feeding import Feeder, is_url
 from knowledge.fetch import Fetcher
@@ -81,6 +82,9 @@ async def feed(shelf: Shelf, works: Sequence[Work]) -> int:
             else:
                 outcome = f"{_OUTCOMES[added.outcome]} #{added.entry.id} {added.entry.title}"
                 click.echo(f"{click.format_filename(name)}: {outcome}")
+                for omission in added.omissions:
+                    words = say("en", omission.key, which=omission.which)
+                    click.echo(f"{click.format_filename(name)}: {words}", err=True)
     finally:
         await fetcher.close()
     return failures

@@ -11,6 +11,7 @@ import numpy as np
 from knowledge import catalogue, drafts
 from knowledge.catalogue import Entry
 from knowledge.chunker import Passage, chunk
+from knowledge.documents import Omission
 from knowledge.embedding import Embedder
 from knowledge.errors import KnowledgeError
 from knowledge.storage import Storage
@@ -28,6 +29,7 @@ class Added:
     outcome: drafts.Outcome
     entry: Entry  # When unchanged, the document that already holds the text, perhaps under another title.
     embedded: int  # Sentences given to the model; the others' vectors were there already.
+    omissions: tuple[Omission, ...] = ()
 
 
 @dataclass(slots=True)

@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from knowledge import catalogue, links
 from knowledge.catalogue import EVERYONE, Entry
@@ -57,7 +57,7 @@ class Shelf:
         sections = await asyncio.to_thread(catalogue.pack, document)
         digest = await asyncio.to_thread(lambda: hashlib.sha256(sections.encode()).hexdigest())
         draft = Draft(self.own, source, document.title, url, added_by, time.time(), digest, self._model)
-        return await self._indexer.add(draft, sections, progress)
+        return replace(await self._indexer.add(draft, sections, progress), omissions=document.omissions)
 
     async def count(self) -> int:
         return await self._storage.read(catalogue.count, self.readable)

@@ -7,6 +7,7 @@ import zipfile
 import pytest
 
 from tests.harness import base_env
+from tests.knowledge.readers.samples import scan
 
 
 @pytest.fixture
@@ -99,3 +100,10 @@ async def test_a_running_bot_sees_what_is_added_for_its_chat(kb, docs, group, pr
 async def test_an_unclear_audience_is_refused(kb, options):
     status, output = await kb("add", *options, "notes.md")
     assert (status, "--chat" in output) == (2, True)
+
+
+async def test_pages_that_could_not_be_read_are_named(kb, tmp_path):
+    (tmp_path / "rules.pdf").write_bytes(scan(("Dogs stay outside.", False), ("", True)))
+    status, output = await kb("add", "--everyone", "rules.pdf")
+    assert status == 0
+    assert "rules.pdf: I can't read the pictures on these pages: 2." in output

@@ -128,6 +128,7 @@ async def _feed(ctx: Context, works: Sequence[Work]) -> tuple[str, bool]:
             lines.append(ctx.say("kb.failed", name=shown, cause=failure_in_words(ctx, error)))
         else:
             lines.append(ctx.say(f"kb.{added.outcome}", document=label(added.entry)))
+            lines += (ctx.say(each.key, which=plain(each.which)) for each in added.omissions)
             changed |= added.outcome != "unchanged"
     return "  \n".join(lines), changed
 

@@ -48,6 +48,8 @@ async def read_file(name: str, data: bytes, media_type: str = "") -> Document:
         document = await asyncio.to_thread(read_text, note, title)
     else:
         document = await sandbox.parse(kind, data, title)
+    if not document.sections and document.omissions:
+        raise KnowledgeError(document.omissions[0].key, which=document.omissions[0].which)
     if not document.sections:
         raise KnowledgeError("reading.empty")
     return document

@@ -5,14 +5,15 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import pairwise
+from contextlib import closing
+from dataclasses import dataclass, replace
+from itertools import groupby, pairwise
 from statistics import median_low
 from typing import Any
 
 import pypdfium2 as pdfium  # type: ignore[import-untyped]
 
-from knowledge.documents import Document
+from knowledge.documents import Document, Omission
 from knowledge.errors import KnowledgeError
 from knowledge.readers.limits import PAGES
 from knowledge.readers.markdown import clean
@@ -27,6 +28,7 @@ _LIST_ITEM = re.compile(
 _SENTENCE_END = re.compile(r"[.!?:。！？：][\"'”’)）]?$")
 _HEADING_SCALE = 1.12
 _LONGEST_HEADING = 150
+_LONGEST_STAMP = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,10 +42,10 @@ class _Line:
 def read(data: bytes, title: str) -> Document:
     pdf = _open(data)
     pages = [list(_lines(page)) for page in pdf]
-    if 10 * sum(map(bool, pages)) <= len(pages):  # A scan may still have a typed cover.
-        pictures = (page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE]) for page in pdf)
-        if any(next(found, None) for found in pictures):
-            raise KnowledgeError("reading.scanned")
+    scans = [at + 1 for at, lines in enumerate(pages) if _is_scan(pdf, at, lines)]
+    typed = {re.sub(r"\d+", "", line.text) for lines in pages for line in lines}
+    if scans and len(typed) <= (len(scans) == len(pages)):  # One line on every page is the scanner's stamp.
+        raise KnowledgeError("reading.scanned")
     sizes: Counter[float] = Counter()
     for line in (line for lines in pages for line in lines):
         sizes[line.size] += len(line.text)
@@ -57,7 +59,8 @@ def read(data: bytes, title: str) -> Document:
                 outline.heading(heading_sizes.index(size) + 1, text, number)
             else:
                 outline.paragraph(text, number)
-    return outline.document(title, clean(pdf.get_metadata_value("Title")))
+    document = outline.document(title, clean(pdf.get_metadata_value("Title")))
+    return replace(document, omissions=Omission.at("reading.scanned_pages", _ranges(scans)))
 
 
 def _open(data: bytes) -> Any:
@@ -69,6 +72,21 @@ def _open(data: bytes) -> Any:
     if len(pdf) > PAGES:
         raise KnowledgeError("reading.too_many_pages", pages=f"{PAGES:,}")
     return pdf
+
+
+def _is_scan(pdf: Any, at: int, lines: list[_Line]) -> bool:
+    """Pictures and no text, or pictures over half the page and no more text than a stamp or a footer."""
+    if sum(len(line.text) for line in lines) > _LONGEST_STAMP:
+        return False
+    with closing(pdf[at]) as page:
+        boxes = [picture.get_bounds() for picture in page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE])]
+        covered = sum((right - left) * (top - bottom) for left, bottom, right, top in boxes)
+        return bool(covered > (math.prod(page.get_size()) / 2 if lines else 0))
+
+
+def _ranges(numbers: list[int]) -> list[str]:
+    runs = ([n for _, n in run] for _, run in groupby(enumerate(numbers), lambda each: each[1] - each[0]))
+    return [f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]
 
 
 def _lines(page: Any) -> Iterator[_Line]:

@@ -9,9 +9,10 @@ import os
 import resource
 import signal
 import sys
+from dataclasses import astuple
 from weakref import WeakKeyDictionary
 
-from knowledge.documents import Document, Section
+from knowledge.documents import Document, Omission, Section
 from knowledge.errors import KnowledgeError
 from knowledge.readers import limits
 
@@ -66,7 +67,7 @@ def serve() -> None:
     except MemoryError:
         send(_line({"key": "reading.too_complex", "values": {}}))
     else:
-        send(_line({"title": document.title}))
+        send(_line({"title": document.title, "omissions": list(map(astuple, document.omissions))}))
         for section in document.sections:
             send(_line([section.headings, section.text, section.page]))
 
@@ -85,4 +86,8 @@ def _received(output: bytes) -> Document:
     outcome, *sections = (json.loads(line) for line in output.splitlines())
     if "key" in outcome:
         raise KnowledgeError(outcome["key"], **outcome["values"])
-    return Document(outcome["title"], tuple(Section(tuple(path), *rest) for path, *rest in sections))
+    return Document(
+        outcome["title"],
+        tuple(Section(tuple(path), *rest) for path, *rest in sections),
+        tuple(Omission(*each) for each in outcome["omissions"]),
+    )

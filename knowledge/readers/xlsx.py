@@ -1,55 +1,49 @@
 """Excel workbooks: every visible sheet, with values as Excel shows them."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime, time, timedelta
 from typing import Any
 
 from openpyxl import load_workbook  # type: ignore[import-untyped]
-from openpyxl.utils import range_boundaries  # type: ignore[import-untyped]
 
-from knowledge.documents import Document, Section
+from knowledge.documents import Document, Omission, Section
 from knowledge.readers.limits import office_file
 from knowledge.readers.rows import entries, filled
+from knowledge.readers.xlsx_extras import Extras
 
-_MERGED = re.compile(rb"""mergeCell ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
 _CURRENCY = re.compile(r"[$€£¥￥₽₹₩]")
 
 
 def read(data: bytes, title: str) -> Document:
     workbook = load_workbook(office_file(data), read_only=True, data_only=True, keep_links=False)
-    visible = (sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible")
-    tables = {sheet.title: rows for sheet in visible if (rows := filled(_rows(sheet)))}
+    visible = [(sheet, Extras(sheet)) for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
+    tables = {sheet.title: rows for sheet, extras in visible if (rows := filled(_rows(sheet, extras)))}
     sections: list[Section] = []
     for name, rows in tables.items():
         sections += entries(rows, (name,) if len(tables) > 1 else ())
-    return Document((workbook.properties.title or "").strip() or title, tuple(sections))
+    unsaved = [f"{sheet.title}!{cell}" for sheet, extras in visible for cell in extras.unsaved]
+    # By number, as the name of a hidden sheet may be what its author wanted to hide.
+    hidden = [str(at) for at, sheet in enumerate(workbook.worksheets, 1) if sheet.sheet_state != "visible"]
+    omissions = Omission.at("reading.unsaved_formulas", unsaved) + Omission.at(
+        "reading.hidden_sheets", hidden
+    )
+    return Document((workbook.properties.title or "").strip() or title, tuple(sections), omissions)
 
 
-def _rows(sheet: Any) -> Iterator[list[str]]:
+def _rows(sheet: Any, extras: Extras) -> Iterator[list[str]]:
     """A cell merged downwards, such as a category, is repeated in each of its rows."""
-    merges = _downward_merges(sheet)
     carried: dict[int, tuple[int, str]] = {}
     sheet.reset_dimensions()  # Some programs write a wrong size, which would cut rows off.
     for number, cells in enumerate(sheet.iter_rows(), 1):
         row = [_shown(cell.value, cell.number_format or "") for cell in cells]
+        row = [extras.complete(number, column, text) for column, text in enumerate(row, 1)]
         for column, (last, value) in carried.items():
             if number <= last and any(row):
                 row += [""] * (column + 1 - len(row))
                 row[column] = value
-        carried |= {column: (last, row[column]) for column, last in merges[number] if column < len(row)}
+        carried |= {at: (last, row[at]) for at, last in extras.merges.get(number, ()) if at < len(row)}
         yield row
-
-
-def _downward_merges(sheet: Any) -> dict[int, list[tuple[int, int]]]:
-    """Column and last row, by first row. openpyxl lists these only with every cell held in memory."""
-    merges = defaultdict(list)
-    with sheet._get_source() as source:
-        for area in _MERGED.findall(source.read()):
-            left, top, _, bottom = range_boundaries(area.decode())
-            merges[top].append((left - 1, bottom))
-    return merges
 
 
 def _shown(value: object, style: str) -> str:

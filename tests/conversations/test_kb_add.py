@@ -153,3 +153,16 @@ async def test_a_private_address_is_refused(bot, group):
 
     bot.agent.fetcher = Fetcher(resolve)
     assert "not on the public internet" in await group.admin.sends("/kb add http://intranet.test/")
+
+
+async def test_the_reply_says_what_was_left_out_of_a_file(group):
+    book = samples.workbook(Fees=[["Item", "Fee", "Tax"], *[["Tea", 3, "=B2/5"]] * 12], Salaries=[["Ana", 9]])
+    book["Salaries"].sheet_state = "hidden"
+    rules = samples.scan(("Dogs stay outside.", False), ("", True))
+    reply = await group.admin.sends(
+        "/kb add", files=[("fees.xlsx", samples.saved(book)), ("rules.pdf", rules)]
+    )
+    assert reply.count("Added") == 2
+    assert "Fees!C10, Fees!C11 (+2)" in reply
+    assert "hidden sheets (by position: 2)" in reply
+    assert "pictures on these pages: 2." in reply

@@ -5,9 +5,11 @@ import zipfile
 
 import docx
 import openpyxl
+from PIL import Image
 from reportlab.lib.styles import ParagraphStyle
 from reportlab.pdfbase.cidfonts import UnicodeCIDFont
 from reportlab.pdfbase.pdfmetrics import registerFont
+from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import PageBreak, Paragraph, SimpleDocTemplate
 
 from knowledge.readers import read_file
@@ -59,6 +61,18 @@ def pdf(*pages, chinese=False, footer="", **options):
 
     buffer = io.BytesIO()
     SimpleDocTemplate(buffer, **{"title": ""} | options).build(story, decorate, decorate)
+    return buffer.getvalue()
+
+
+def scan(*pages):
+    """Each page is its typed line, and whether a picture fills it."""
+    canvas = Canvas(buffer := io.BytesIO())
+    for text, picture in pages:
+        if picture:
+            canvas.drawInlineImage(Image.new("L", (8, 8)), 0, 0, 595, 842)
+        canvas.drawString(72, 700, text)
+        canvas.showPage()
+    canvas.save()
     return buffer.getvalue()
 
 

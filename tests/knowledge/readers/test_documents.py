@@ -1,6 +1,6 @@
 import pytest
 
-from knowledge.documents import Document, Section
+from knowledge.documents import Document, Omission, Section
 from knowledge.readers import html, pdf, read_file
 from tests.knowledge.readers import samples
 
@@ -102,3 +102,14 @@ def test_the_main_text_is_found_however_the_page_wraps_it(page):
 
 async def test_tags_that_are_never_closed_do_not_hide_the_text():
     assert await samples.entries_of("a.html", b"<font>" * 3000 + b"Five pounds.") == [((), "Five pounds.")]
+
+
+def test_a_partly_scanned_pdf_keeps_its_typed_pages_and_names_the_others():
+    blank, stamped = ("", False), ("Scanned copy", True)
+    document = pdf.read(samples.scan(("Cover.", False), *[("", True)] * 20, blank, stamped), "")
+    assert document.sections[0].text == "Cover."
+    assert document.omissions == (Omission("reading.scanned_pages", "2–21, 23"),)
+
+
+def test_a_scan_with_recognised_text_lacks_nothing():
+    assert pdf.read(samples.scan((LONG[:110], True)), "").omissions == ()

@@ -1,11 +1,8 @@
 import asyncio
-import io
 import random
 
 import psutil
 import pytest
-from PIL import Image
-from reportlab.pdfgen.canvas import Canvas
 
 from core.language import catalogue, languages
 from knowledge.errors import KnowledgeError
@@ -15,16 +12,6 @@ from tests.standins.server import eventually
 
 NOISE = random.Random(0).randbytes(3000)
 SLOW_PAGE = b"<p><b>word</b></p>" * 400_000
-
-
-def pages(count, picture=False):
-    canvas = Canvas(buffer := io.BytesIO())
-    for _ in range(count):
-        if picture:
-            canvas.drawInlineImage(Image.new("L", (8, 8)), 0, 0)
-        canvas.showPage()
-    canvas.save()
-    return buffer.getvalue()
 
 
 def readers():
@@ -38,8 +25,10 @@ def readers():
         ("a.md", lambda: b"\xef\xbb\xbf \r\n", "empty"),
         ("a.csv", lambda: b",,\n,,\n", "empty"),
         ("a.html", lambda: b"<script>render()</script>", "empty"),
-        ("a.pdf", lambda: pages(1), "empty"),
-        ("a.pdf", lambda: pages(2, picture=True), "scanned"),
+        ("a.pdf", lambda: samples.scan(("", False)), "empty"),
+        ("a.pdf", lambda: samples.scan(("", True), ("", False)), "scanned"),
+        ("a.pdf", lambda: samples.scan(("Scanner, page 1", True), ("Scanner, page 2", True)), "scanned"),
+        ("a.xlsx", lambda: samples.saved(samples.workbook(Sums=[["=1+1"]])), "unsaved_formulas"),
         ("a.pdf", lambda: samples.pdf([(10, "Secret.")], encrypt="password"), "locked"),
         ("a.docx", lambda: b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"), "locked"),
         ("a.pdf", lambda: samples.pdf([(10, "Cut short.")])[:300], "damaged"),
@@ -49,7 +38,7 @@ def readers():
         ("a.exe", lambda: NOISE, "unsupported"),
         ("a.txt", lambda: bytes(limits.FILE_MEGABYTES * limits.MEGABYTE + 1), "too_large"),
         ("a.txt", lambda: b"a" * (limits.CHARACTERS + 1), "too_long"),
-        ("a.pdf", lambda: pages(limits.PAGES + 1), "too_many_pages"),
+        ("a.pdf", lambda: samples.scan(*[("", False)] * (limits.PAGES + 1)), "too_many_pages"),
         ("a.csv", lambda: b"a,b\n" * (limits.ROWS + 1), "too_many_rows"),
         (
             "a.docx",

@@ -1,10 +1,14 @@
+import io
+import re
+import zipfile
 from datetime import date, time
 
 import pytest
 
+from knowledge.documents import Omission
 from knowledge.errors import KnowledgeError
 from knowledge.readers import csv, xlsx
-from tests.knowledge.readers.samples import entries_of, saved, workbook
+from tests.knowledge.readers.samples import archive, entries_of, saved, workbook
 
 PRICES = [((), "Item: Café\nPrice: 3,50\nNotes: Hot, strong"), ((), "Item: Tea\nPrice: 2,00")]
 
@@ -106,3 +110,37 @@ def test_a_cell_merged_downwards_belongs_to_each_of_its_rows():
         "Day: Monday\nClass: Judo",
         "Class: Chess",
     ]
+
+
+@pytest.mark.parametrize(
+    ("value", "link", "shown"),
+    [
+        ("Form", "https://example.org/?a=1&b=2", "[Form](https://example.org/?a=1&b=2)"),
+        ("Form", "file:///C:/form.docx", "Form"),
+        ("ana@example.org", "mailto:ana@example.org", "ana@example.org"),
+        ('=HYPERLINK("https://example.org/", "Form")', None, "[Form](https://example.org/)"),
+        ('=hyperlink("https://example.org/")', None, "https://example.org/"),
+    ],
+)
+def test_a_cell_keeps_a_link_that_works_from_anywhere(value, link, shown):
+    book = workbook(Sheet=[["Item", "Where"], ["Leave", value]])
+    book.active["B2"].hyperlink = link
+    document = xlsx.read(saved(book), "")
+    assert (document.sections[0].text, document.omissions) == (f"Item: Leave\nWhere: {shown}", ())
+
+
+@pytest.mark.parametrize(
+    ("value", "calculated", "text"),
+    [("", False, ""), ("0", False, ""), ("0", True, "\nTotal: 0"), ("6", False, "\nTotal: 6")],
+)
+def test_a_formula_is_its_saved_value_or_is_reported(value, calculated, text):
+    book = workbook(Prices=[["Item", "Price", "Total"], ["Tea", 3, "=B2*2"]])
+    book.calculation.fullCalcOnLoad = not calculated
+    with zipfile.ZipFile(io.BytesIO(saved(book))) as file:
+        parts = {
+            name: re.sub("<v ?/>|<v></v>", f"<v>{value}</v>", file.read(name).decode())
+            for name in file.namelist()
+        }
+    document = xlsx.read(archive(**parts), "")
+    assert document.sections[0].text == f"Item: Tea\nPrice: 3{text}"
+    assert document.omissions == (() if text else (Omission("reading.unsaved_formulas", "Prices!C2"),))
