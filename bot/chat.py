@@ -2,18 +2,19 @@
 
 import asyncio
 import contextlib
+import os
 import signal
 import sys
 
 import click
 
-from adapters.terminal.console import Console, Interactive, Pipes
+from adapters.terminal.console import Console, Interactive, Pipes, without_echo
 from adapters.terminal.platform import TerminalPlatform
 from bot.lock import sole_process
 from bot.logs import start_logging
 from bot.settings import Settings, load_settings
 from bot.wiring import open_agent
-from core.language import say
+from core.language import DEFAULT, say, supported
 
 MCP_WAIT_SECONDS = 5
 
@@ -23,13 +24,17 @@ def chat() -> None:
     """Talk to the bot in the terminal. Piped lines are answered one by one."""
     settings = load_settings()
     start_logging("warning" if settings.log_level == "info" else settings.log_level, settings.secrets)
-    with sole_process(settings.data_dir, "chat"):
-        asyncio.run(_chat(settings, interactive=sys.stdin.isatty() and sys.stdout.isatty()))
+    interactive = sys.stdin.isatty() and sys.stdout.isatty()
+    with sole_process(settings.data_dir, "chat"), without_echo() if interactive else contextlib.nullcontext():
+        asyncio.run(_chat(settings, interactive))
 
 
 async def _chat(settings: Settings, interactive: bool) -> None:
     console: Console = Interactive() if interactive else Pipes()
-    terminal = TerminalPlatform(console)
+    language = settings.language
+    if language == DEFAULT:
+        language = supported(os.environ.get("LANG", "").partition(".")[0]) or DEFAULT
+    terminal = TerminalPlatform(console, language)
     async with open_agent(settings, [terminal]) as agent:
         # A call that waits to be confirmed needs the next line, so its turn does not hold the prompt back.
         terminal.awaits_the_bot = lambda: bool(
@@ -37,9 +42,9 @@ async def _chat(settings: Settings, interactive: bool) -> None:
         )
         if interactive:
             asyncio.get_running_loop().add_signal_handler(signal.SIGINT, terminal.interrupt)
-            console.show(say(settings.language, "terminal.welcome"))
+            console.show(say(language, "terminal.welcome"))
             if not agent.model.configured:
-                console.show(say(settings.language, "terminal.no_model"))
+                console.show(say(language, "terminal.no_model"))
         else:
             with contextlib.suppress(TimeoutError):  # The first line is waiting, and would miss their tools.
                 await asyncio.wait_for(agent.mcp.settled(), MCP_WAIT_SECONDS)

@@ -1,6 +1,7 @@
 """Who is served: the owner, and the chats and people whom the owner or the settings admit."""
 
 import json
+import logging
 import re
 import secrets
 import unicodedata
@@ -12,6 +13,8 @@ from sqlite_utils import Database
 from core.counters import get_mark, set_marks
 from core.events import Message, Place
 
+log = logging.getLogger(__name__)
+
 Access = Literal["waiting", "approved", "blocked", "owner"]
 
 TERMINAL = Place("terminal", "local", private=True, title="Terminal")
@@ -22,10 +25,18 @@ class ChatList:
     """A setting that lists ids, bare or as "telegram:ID", or is `*`."""
 
     def __init__(self, setting: str) -> None:
-        self._names = frozenset(re.findall(r"[^\s,;，；]+", setting.lower()))
+        self._names = frozenset(re.findall(r"""[^\s,;、"'`\[\]]+""", tidy_id(setting)))
+        for name in self._names:
+            if not re.fullmatch(r"([a-z]+:)?(-?\d+|\*|local)?", name):
+                log.warning("%r names no chat: list ids such as telegram:123, which /status shows", name)
 
     def __contains__(self, chat: str) -> bool:
-        return not self._names.isdisjoint(("*", chat, chat.partition(":")[2]))
+        platform, _, id = chat.partition(":")
+        return not self._names.isdisjoint(("*", f"{platform}:*", chat, id))
+
+
+def tidy_id(typed: str) -> str:
+    return unicodedata.normalize("NFKC", typed).lower().replace("\N{MINUS SIGN}", "-").strip("` ")
 
 
 def access_of(db: Database, chat: str) -> Access | None:
@@ -42,15 +53,17 @@ def set_access(db: Database, chat: str, access: Access) -> None:
     )
 
 
-def set_waiting(db: Database, place: Place) -> None:
+def set_waiting(db: Database, place: Place, language: str) -> None:
     set_access(db, place.chat, "waiting")
-    set_marks(db, {f"waiting:{place.chat}": json.dumps(asdict(place))})
+    set_marks(db, {f"waiting:{place.chat}": json.dumps([asdict(place), language])})
 
 
-def waiting_place(db: Database, chat: str) -> Place | None:
-    """Where a chat asked to be admitted, and so where to tell it that it is."""
+def end_waiting(db: Database, chat: str) -> tuple[Place, str] | None:
+    """Where and in what language a chat asked to be admitted, and so how to tell it that it is."""
     rows = db.execute("DELETE FROM marks WHERE name = ? RETURNING value", [f"waiting:{chat}"]).fetchall()
-    return Place(**json.loads(rows[0][0])) if rows else None
+    return next(
+        ((Place(**place), language) for place, language in (json.loads(row[0]) for row in rows)), None
+    )
 
 
 def is_admitted(db: Database, allowed: ChatList, chat: str) -> bool:
@@ -77,10 +90,14 @@ def owners(db: Database) -> list[Place]:
     return [private_place(chat) for (chat,) in db.execute("SELECT chat FROM chats WHERE access = 'owner'")]
 
 
+def is_claimed(db: Database, platform: str) -> bool:
+    return any(place.platform == platform for place in owners(db))
+
+
 def claim_code(db: Database, platform: str, again: bool = False) -> str | None:
     """The code that makes someone the owner on `platform`. Once claimed there is none, unless `again`."""
     code = get_mark(db, f"claim:{platform}")
-    if again or not (code or any(place.platform == platform for place in owners(db))):
+    if again or not (code or is_claimed(db, platform)):
         code = "".join(secrets.choice(_CODE_LETTERS) for _ in range(12))
         set_marks(db, {f"claim:{platform}": code})
     return code
@@ -90,9 +107,12 @@ def claim(db: Database, message: Message, typed: str) -> bool:
     platform = message.place.platform
     code = get_mark(db, f"claim:{platform}")
     typed = "".join(filter(str.isalnum, unicodedata.normalize("NFKC", typed))).upper()
-    if not code or message.sender.anonymous or not secrets.compare_digest(code.encode(), typed.encode()):
+    if not code or not secrets.compare_digest(code.encode(), typed.encode()):
         return False
     db.execute("DELETE FROM marks WHERE name = ?", [f"claim:{platform}"])
+    if message.sender.anonymous:
+        return False  # The code is spent all the same, since a whole group has seen it.
     db.execute("UPDATE chats SET access = NULL WHERE access = 'owner' AND chat GLOB ?", [f"{platform}:*"])
     set_access(db, message.person, "owner")
+    end_waiting(db, message.person)
     return True

@@ -5,26 +5,31 @@ import contextlib
 import time
 from collections import Counter
 from collections.abc import AsyncIterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Literal, NoReturn
 from zoneinfo import ZoneInfo
 
 from sqlite_utils import Database
 
+from core.command import parse_command
 from core.counters import MINUTE, count, counted, first_time
 from core.errors import OverLimitError
 from core.events import Reply
 from core.language import say
 from core.letters import Letter, notify_owner
-from core.markdown import code
+from core.markdown import plain
 from core.model.messages import Usage
+from core.moves import current_chat
+from core.preferences import chat_label
+from core.timezones import zone_label
 
 if TYPE_CHECKING:
     from core.agent import Agent
     from core.context import Context
 
 WARNING_SHARE = 0.8
+ORDINARY_PROMPT = 8000  # Tokens. While there is room for one, a budget is not called used up.
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,8 +44,24 @@ class Account:
     def name(self) -> str:
         return f"tokens:{self.day}:{self.kind}:{self.holder}"
 
+    def note(self, what: str) -> str:
+        """A counter's name for what happens once a day, or once more if the limit is raised."""
+        return f"{what}:{self.limit}:{self.name}"
+
     def used_up(self, ctx: "Context") -> str:
-        return ctx.say(f"limit.{self.kind}", time=f"{datetime.fromtimestamp(self.until, ctx.zone):%H:%M %Z}")
+        return ctx.say(f"limit.{self.kind}", time=self.lifts(ctx))
+
+    def lifts(self, ctx: "Context") -> str:
+        return f"{datetime.fromtimestamp(self.until, ctx.zone):%H:%M} ({plain(zone_label(ctx.zone))})"
+
+
+@dataclass(slots=True)
+class _Hold:
+    """Tokens set aside for one call. The transaction sets `charged`, so a cancelled wait cannot lose it."""
+
+    accounts: list[Account]
+    tokens: int
+    charged: int = 0
 
 
 @dataclass(slots=True)
@@ -75,59 +96,80 @@ class Budget:
         return accounts
 
     async def check_rate(self, ctx: "Context", kind: Literal["questions", "commands"]) -> None:
-        if self._settings.rate_limit and not ctx.is_owner and not ctx.entry.resumed:
-            name = f"{kind}:{ctx.message.person}"
-            made, until = await ctx.store.insist(count, name, 1, time.time() + MINUTE)
-            if made > getattr(self._settings, f"{kind}_per_minute"):
-                await self._refuse(
-                    ctx, name, until, ctx.say("limit.rate", seconds=int(until - time.time()) + 1)
-                )
+        """Count this message, once, against its sender's rate."""
+        if not self._settings.rate_limit or ctx.is_owner or ctx.entry.resumed or kind in ctx.counted_as:
+            return
+        name = f"{kind}:{ctx.message.person}"
+        made, until = await ctx.store.insist(count, name, 1, time.time() + MINUTE)
+        if made > getattr(self._settings, f"{kind}_per_minute"):
+            await self._refuse(ctx, name, until, ctx.say("limit.rate", seconds=int(until - time.time()) + 1))
+        ctx.counted_as.add(kind)
+
+    def share_used(self, db: Database, account: Account) -> int | None:
+        """In per cent, or None if too little is left for a question."""
+        spent = counted(db, account.name)
+        if spent >= account.limit or counted(db, account.note("refused")):
+            return None
+        return 100 * spent // account.limit
 
     @contextlib.asynccontextmanager
     async def spending(self, ctx: "Context", estimate: Usage) -> AsyncIterator[Receipt]:
         """Set aside the most that a call can cost, and afterwards book what its receipt says."""
-        accounts, day = self.accounts(ctx), self.today().date().isoformat()
-        held = Counter({account.name: estimate.total for account in accounts})
-        if accounts:
-            await self._reserve(ctx, accounts, estimate.total)
+        hold, day = _Hold(self.accounts(ctx), estimate.total), self.today().date().isoformat()
+        try:
+            if hold.accounts:
+                await self._reserve(ctx, hold)
+        except asyncio.CancelledError:
+            self._settle(ctx, day, hold, Receipt())
+            raise
+        held = Counter({account.name: hold.tokens for account in hold.accounts})
         self._reserved += held
         receipt = Receipt(Usage(estimate.prompt_tokens))
         try:
             yield receipt
         finally:
             self._reserved -= held
-            self._settle(ctx.place.chat, day, accounts, estimate.total, receipt)
+            self._settle(ctx, day, hold, receipt)
 
-    async def _reserve(self, ctx: "Context", accounts: list[Account], tokens: int) -> None:
+    async def _reserve(self, ctx: "Context", hold: _Hold) -> None:
         while True:
             settled = self._settled
-            if not (short := await ctx.store.insist(_charge_if_room, accounts, tokens)):
+            if not (shortage := await ctx.store.insist(_charge_if_room, hold)):
                 return
+            short, left = shortage
             # What others have set aside is mostly given back, so the account may not really be short.
             if short.name not in self._reserved and settled is self._settled:
                 break
             await settled.wait()
-        if short.kind != "member":
-            self._agent.outbox.post(await ctx.store.insist(self._alert, short, "limit.owner_spent"))
-        await self._refuse(ctx, short.name, short.until, short.used_up(ctx))
+        if left >= ORDINARY_PROMPT + self._agent.model.max_tokens:
+            raise OverLimitError(ctx.say("limit.too_big", time=short.lifts(ctx)), already_told=False)
+        self._agent.outbox.post(await ctx.store.insist(self._note_refusal, short))
+        await self._refuse(ctx, short.note("budget"), short.until, short.used_up(ctx))
 
     async def _refuse(self, ctx: "Context", limit: str, until: float, words: str) -> NoReturn:
+        # The one notice is not spent where it may go unsaid: on a question that was not put to the bot,
+        # or half-way through a turn, which then answers with what it has.
+        asked = ctx.message.addressed or parse_command(ctx.message.text)
+        if not asked or any(step.kind == "model" for step in ctx.steps):
+            raise OverLimitError(words, already_told=False)
         told = f"told:{ctx.message.person}:{ctx.place.chat}:{limit}"
         first = await ctx.store.insist(first_time, told, until - time.time())
         raise OverLimitError(words, already_told=not first)
 
-    def _settle(self, chat: str, day: str, accounts: list[Account], reserved: int, receipt: Receipt) -> None:
-        in_flight = {account.name: self._reserved[account.name] for account in accounts}
+    def _note_refusal(self, db: Database, account: Account) -> list[Letter]:
+        count(db, account.note("refused"), 1, account.until)
+        return self._alert(db, account, "limit.owner_spent")
+
+    def _settle(self, ctx: "Context", day: str, hold: _Hold, receipt: Receipt) -> None:
+        in_flight = [self._reserved[account.name] for account in hold.accounts]
 
         def book(db: Database) -> list[Letter]:
-            _note_usage(db, chat, day, receipt)
+            _note_usage(db, current_chat(db, ctx.place.chat), day, receipt)
             letters = []
-            for account in accounts:
-                spent, _ = count(db, account.name, receipt.usage.total - reserved, account.until)
-                if (
-                    account.kind != "member"
-                    and spent - in_flight[account.name] >= account.limit * WARNING_SHARE
-                ):
+            for account, others in zip(hold.accounts, in_flight, strict=True):
+                account = replace(account, holder=current_chat(db, account.holder))
+                spent, _ = count(db, account.name, receipt.usage.total - hold.charged, account.until)
+                if spent - others >= account.limit * WARNING_SHARE:
                     letters += self._alert(db, account, "limit.owner_warning")
             return letters
 
@@ -137,21 +179,24 @@ class Budget:
 
     def _alert(self, db: Database, account: Account, key: str) -> list[Letter]:
         def compose(language: str) -> Reply:
-            budget = say(language, f"limit.{account.kind}_budget", chat=code(account.holder))
+            budget = say(language, f"limit.{account.kind}_budget", chat=chat_label(db, account.holder))
             return Reply(say(language, key, budget=budget, limit=f"{account.limit:,}"))
 
-        if not first_time(db, f"{key}:{account.name}", account.until - time.time()):
+        if account.kind == "member" or not first_time(db, account.note(key), account.until - time.time()):
             return []
         return notify_owner(db, self._settings.language, compose)
 
 
-def _charge_if_room(db: Database, accounts: list[Account], tokens: int) -> Account | None:
-    """Charge every account, or none and return the one that is short."""
-    short = next((each for each in accounts if counted(db, each.name) + tokens > each.limit), None)
-    if not short:
-        for account in accounts:
-            count(db, account.name, tokens, account.until)
-    return short
+def _charge_if_room(db: Database, hold: _Hold) -> tuple[Account, int] | None:
+    """Charge every account, or none and return the shortest with what is left in it."""
+    balances = ((each, each.limit - counted(db, each.name)) for each in hold.accounts)
+    shortest, left = min(balances, key=lambda balance: balance[1])
+    if left < hold.tokens:
+        return shortest, left
+    for account in hold.accounts:
+        count(db, account.name, hold.tokens, account.until)
+    hold.charged = hold.tokens
+    return None
 
 
 def _note_usage(db: Database, chat: str, day: str, receipt: Receipt) -> None:

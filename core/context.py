@@ -17,6 +17,7 @@ from core.language import say
 from core.memory.epochs import ForgottenError, current_epoch
 from core.model.messages import Completion, ModelError, ModelRequest, Usage
 from core.model.tokens import estimate_request
+from core.moves import carry_over, current_chat, current_place
 from core.preferences import Preferences, change_preferences, load_preferences
 from core.preview import Preview
 from core.sources import Source, Sources
@@ -83,6 +84,7 @@ class Context:
         self.files: list[File] = []  # Sent with the reply.
         self.exchange: Exchange | None = None  # Set it, and the conversation remembers this reply.
         self.said_by_people: list[str] = [self.message.text]  # Whose URLs may be opened.
+        self.counted_as: set[str] = set()  # The rate limits that this message has passed.
         self.began = time.monotonic()
         self.deadline = self.began + self.settings.turn_seconds
 
@@ -129,21 +131,26 @@ class Context:
 
     async def prefer(self, **changes: object) -> None:
         """Change this chat's preferences."""
-        self.preferences = await self.store.write(change_preferences, self.place.chat, changes)
+        self.preferences = await self.store.write(
+            lambda db: change_preferences(db, current_chat(db, self.place.chat), changes)
+        )
         self.language = self.preferences.language_for(self.message, self.settings.language)
 
     async def write(self, transaction: Callable[[Database, *Args], T], /, *args: *Args) -> T:
         """Write to the conversation's memory, unless it was erased since this work began."""
 
         def unless_erased(db: Database) -> T:
-            if current_epoch(db, self.place.conversation) != self.epoch:
+            if current_epoch(db, current_place(db, self.place).conversation) != self.epoch:
                 raise ForgottenError
-            return transaction(db, *args)
+            result = transaction(db, *args)
+            carry_over(db, self.place.chat)
+            return result
 
         return await self.store.write(unless_erased)
 
     async def think(self, request: ModelRequest) -> Completion:
         """One model call, through the middleware and within the budgets."""
+        await self.agent.budget.check_rate(self, "questions")  # A help-desk question first counts here.
         request = replace(request, model=request.model or self.preferences.model)
         return await self.agent.registry.through("model", self, request, self._metered)
 

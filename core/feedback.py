@@ -5,6 +5,7 @@ import time
 
 from sqlite_utils import Database
 
+from core.access import access_of
 from core.events import Message, Rated
 
 _THUMB = re.compile("(👍|👎)[\U0001f3fb-\U0001f3ff\ufe0f]*")
@@ -18,13 +19,9 @@ def as_rating(message: Message) -> Rated | None:
 
 
 def rate(db: Database, event: Rated) -> None:
-    db.execute(
-        "REPLACE INTO ratings SELECT turn, ?, chat, ?, ? FROM sent WHERE chat = ? AND message_id = ?",
-        [
-            f"{event.place.platform}:{event.sender.id}",
-            event.rating,
-            time.time(),
-            event.place.chat,
-            event.message_id,
-        ],
-    )
+    person = f"{event.place.platform}:{event.sender.id}"
+    if access_of(db, person) != "blocked":
+        db.execute(
+            "REPLACE INTO ratings SELECT turn, ?, chat, ?, ? FROM sent WHERE chat = ? AND message_id = ?",
+            [person, event.rating, time.time(), event.place.chat, event.message_id],
+        )

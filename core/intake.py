@@ -2,6 +2,7 @@
 
 import logging
 import sqlite3
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -10,20 +11,23 @@ from sqlite_utils import Database
 
 from core import access, feedback
 from core.command import parse_command
-from core.counters import DAY, MINUTE, first_time, set_marks
+from core.counters import DAY, HOUR, MINUTE, count, first_time, set_marks
 from core.events import Button, Deleted, Edited, Event, Joined, Message, Moved, Place, Rated, Reply
-from core.inbox import Entry, is_new, open_entry, target_for
+from core.inbox import Entry, is_new, open_entry, relocated, target_for
 from core.language import matches, say, supported
 from core.letters import Letter, notice, notify_owner, store_letter
-from core.markdown import code, plain
+from core.markdown import code
 from core.memory import history
-from core.moves import move
-from core.preferences import Preferences, load_preferences, note_title
+from core.moves import current_place, move
+from core.preferences import Preferences, chat_label, load_preferences, note_title
 
 if TYPE_CHECKING:
     from core.agent import Agent
 
 log = logging.getLogger(__name__)
+
+CLAIMS_AN_HOUR = 5  # From one person.
+REQUESTS_AN_HOUR = 10  # Put to the owner one by one. The rest are only listed in /chats.
 
 
 def greeting(language: str, place: Place, preferences: Preferences, days: int) -> Reply:
@@ -63,26 +67,31 @@ class Intake:
             case Moved(place, new_id):
                 move(self.db, self.agent.allowed, place, new_id)
 
-    def _message(self, message: Message) -> None:
-        db, place = self.db, message.place
-        typed = parse_command(message.text)
+    def _message(self, delivered: Message) -> None:
+        # A failed send can reveal a move before the last messages under the old id arrive.
+        db, message = self.db, relocated(self.db, delivered)
+        place, typed = message.place, parse_command(message.text)
         for_us = message.addressed or bool(typed and self.agent.manners(place).bare_commands)
-        if access.is_blocked(db, message) or (typed and not for_us):
+        if typed and not for_us:
+            return
+        if access.is_blocked(db, message):
+            self._refuse(delivered, "access.ignored", worth_saying=False)
             return
         preferences = load_preferences(db, place.chat)
-        if not self._admits(place.chat):
-            claiming = typed is not None and typed[0] == "claim"
-            if not (claiming or self._admits(message.person)):
-                if message.addressed or (typed and self.agent.registry.find(*typed)):
-                    self._turn_away(message, preferences)
+        if typed and typed[0] == "claim":
+            tries, _ = count(db, f"claims:{message.person}", 1, time.time() + HOUR)
+            if tries > CLAIMS_AN_HOUR:
+                self._refuse(delivered, "access.too_many_tries", worth_saying=tries == CLAIMS_AN_HOUR + 1)
                 return
-            if not for_us:
-                return
-        if rated := feedback.as_rating(message):
+        elif not (self._admits(place.chat) or (for_us and self._admits(message.person))):
+            if message.addressed or (typed and self.agent.registry.find(*typed)):
+                self._turn_away(delivered, place, asks_why=bool(typed and typed[0] == "status"))
+            return
+        if rated := feedback.as_rating(delivered):
             feedback.rate(db, rated)
         elif for_us or message.album or wants_answer(message, preferences):
-            if entry := open_entry(db, message):
-                note_title(db, place, message.sender.name if place.private else place.title)
+            if entry := open_entry(db, delivered):
+                note_title(db, place, _title(message))
                 self.entries.append(entry)
         elif preferences.listen:
             history.overhear(db, message)
@@ -90,46 +99,62 @@ class Intake:
     def _admits(self, chat: str) -> bool:
         return access.is_admitted(self.db, self.agent.allowed, chat)
 
-    def _turn_away(self, message: Message, preferences: Preferences) -> None:
-        db, place = self.db, message.place
-        asks_why = (parse_command(message.text) or [""])[0] == "status"
-        first = first_time(db, f"turned away:{asks_why}:{place.chat}", MINUTE if asks_why else DAY)
-        # A slash command that gets no reply is left "thinking".
-        if (first or message.ticket) and is_new(db, message):
-            language = preferences.language_for(message, self.agent.settings.language)
-            reply = Reply(say(language, "access.not_yet", id=code(place.chat)))
-            self.letters.append(store_letter(db, Letter(target_for(message), reply)))
-        self._ask_owner(place, message.sender.name if place.private else place.title)
+    def _language(self, message: Message) -> str:
+        preferences = load_preferences(self.db, message.place.chat)
+        return preferences.language_for(message, self.agent.settings.language)
 
-    def _ask_owner(self, place: Place, title: str) -> None:
+    def _refuse(self, message: Message, key: str, worth_saying: bool) -> None:
+        # A slash command that gets no reply is left "thinking".
+        if (worth_saying or message.ticket) and is_new(self.db, message):
+            reply = Reply(say(self._language(message), key, id=code(message.place.chat)))
+            self.letters.append(store_letter(self.db, Letter(target_for(message), reply)))
+
+    def _turn_away(self, message: Message, place: Place, asks_why: bool) -> None:
+        key = "access.not_yet" if access.is_claimed(self.db, place.platform) else "access.unclaimed"
+        first = first_time(self.db, f"{key}:{asks_why}:{place.chat}", MINUTE if asks_why else DAY)
+        self._refuse(message, key, worth_saying=first)
+        self._ask_owner(place, _title(message), self._language(message))
+
+    def _ask_owner(self, place: Place, title: str, asked_in: str) -> None:
+        db = self.db
+        if access.access_of(db, place.chat) is not None:
+            return
+        access.set_waiting(db, place, asked_in)
+        note_title(db, place, title)
+        log.info("%s is waiting for approval", place.chat)
+        requests, _ = count(db, "access requests", 1, time.time() + HOUR)
+
         def request(language: str) -> Reply:
+            if requests > REQUESTS_AN_HOUR:
+                return Reply(say(language, "access.many_requests"))
             buttons = tuple(
                 Button(say(language, f"access.{verb}"), f"/{verb} {place.chat}")
                 for verb in ("approve", "block")
             )
-            return Reply(say(language, "access.request", title=plain(title), id=code(place.chat)), (buttons,))
+            return Reply(say(language, "access.request", chat=chat_label(db, place.chat)), (buttons,))
 
-        if access.access_of(self.db, place.chat) is None:
-            access.set_waiting(self.db, place)
-            note_title(self.db, place, title)
-            log.info("%s is waiting for approval", place.chat)
-            self.letters += notify_owner(self.db, self.agent.settings.language, request)
+        if requests <= REQUESTS_AN_HOUR + 1:
+            self.letters += notify_owner(db, self.agent.settings.language, request)
 
     def _joined(self, event: Joined) -> None:
-        db, place, settings = self.db, event.place, self.agent.settings
+        db, place, settings = self.db, current_place(self.db, event.place), self.agent.settings
+        preferences = load_preferences(db, place.chat)
+        language = preferences.language or (event.by and supported(event.by.language)) or settings.language
+        note_title(db, place, place.title)
         if not self._admits(place.chat):
-            self._ask_owner(place, place.title)
+            self._ask_owner(place, place.title, language)
         elif first_time(db, f"greeted:{place.chat}", DAY):
-            preferences = load_preferences(db, place.chat)
-            language = (
-                preferences.language or (event.by and supported(event.by.language)) or settings.language
-            )
             self.letters.append(notice(db, place, greeting(language, place, preferences, settings.keep_days)))
+
+
+def _title(message: Message) -> str:
+    return message.sender.name if message.place.private else message.place.title
 
 
 def take_in(db: Database, agent: "Agent", events: Sequence[Event], marks: Mapping[str, str]) -> Intake:
     intake = Intake(agent, db)
-    for event in events:
+    # Telegram can report that the bot joined a supergroup just before it says which group that was.
+    for event in sorted(events, key=lambda event: isinstance(event, Joined)):
         try:
             intake.take(event)
         except sqlite3.OperationalError:

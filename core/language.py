@@ -10,17 +10,26 @@ DEFAULT = "en"
 
 
 @cache
+def _folders() -> dict[str, Path]:
+    return {_normal(folder.name): folder for folder in sorted(LOCALES.iterdir()) if folder.is_dir()}
+
+
+def _normal(tag: str) -> str:
+    return tag.lower().replace("_", "-")
+
+
 def languages() -> tuple[str, ...]:
-    return tuple(sorted(folder.name for folder in LOCALES.iterdir() if folder.is_dir()))
+    return tuple(_folders())
 
 
 @cache
 def catalogue(language: str) -> dict[str, str]:
     """Every message of one language, under "table.name"."""
-    return {
+    files = sorted(_folders()[language].glob("*.toml")) if language in _folders() else []
+    return {"language.name": language} | {
         f"{table}.{name}": text
-        for file in sorted((LOCALES / language).glob("*.toml"))
-        for table, messages in tomllib.loads(file.read_text(encoding="utf-8")).items()
+        for file in files
+        for table, messages in tomllib.loads(file.read_text(encoding="utf-8-sig")).items()
         for name, text in messages.items()
     }
 
@@ -32,7 +41,7 @@ def say(language: str, key: str, /, **values: object) -> str:
 
 def supported(tag: str) -> str | None:
     """The catalogue for a tag such as "zh-Hans" or "en_US"."""
-    tag = tag.lower().replace("_", "-")
+    tag = _normal(tag)
     return next((name for name in (tag, tag.partition("-")[0]) if name in languages()), None)
 
 

@@ -9,6 +9,7 @@ from sqlite_utils import Database
 
 from core import language
 from core.events import Message, Place
+from core.markdown import code, plain, shorten
 
 Audience = Literal["admins", "everyone"]
 
@@ -57,6 +58,12 @@ def note_title(db: Database, place: Place, title: str) -> None:
         " ON CONFLICT DO UPDATE SET title = ?2 WHERE ?2 NOT IN ('', title)",
         [place.chat, title],
     )
+
+
+def chat_label(db: Database, chat: str) -> str:
+    """Its title, where known, and its id, as Markdown."""
+    row = db.execute("SELECT title FROM chats WHERE chat = ?", [chat]).fetchone()
+    return f"{plain(shorten(row[0], 60)) if row else ''} {code(chat)}".strip()
 
 
 def _parse(stored: str) -> Preferences:

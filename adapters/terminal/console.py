@@ -1,10 +1,16 @@
 """Lines in and replies out: plainly for pipes, with editing and formatting for a person."""
 
 import asyncio
+import contextlib
 import re
 import sys
-from collections.abc import Sequence
-from typing import Protocol
+import termios
+import tty
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Protocol
+
+if TYPE_CHECKING:
+    from rich.markdown import Markdown
 
 _ESCAPE = re.compile(r"(```[\s\S]*?```|(?<!\\)`[^`\n]*`)|\\([!-/:-@\[-`{-~])")
 
@@ -51,19 +57,40 @@ class Interactive:
                 return await self._session.prompt_async(
                     "you › ", completer=completer, reserve_space_for_menu=4, handle_sigint=False
                 )
-        except (EOFError, KeyboardInterrupt):
+        except KeyboardInterrupt:  # It drops a half-typed line, and otherwise leaves.
+            return "" if self._session.default_buffer.text else None
+        except EOFError:
             return None
 
     def preview(self, markdown: str) -> None:
-        from rich.markdown import Markdown
         from rich.spinner import Spinner
 
         if markdown or not self._live.is_started:
-            self._live.update(Markdown(markdown) if markdown else Spinner("dots"))
+            self._live.update(_formatted(markdown) if markdown else Spinner("dots"))
             self._live.start()
 
     def show(self, markdown: str) -> None:
-        from rich.markdown import Markdown
-
         self._live.stop()
-        self._screen.print(Markdown(markdown, hyperlinks=False), "")
+        self._screen.print(_formatted(markdown), "")
+
+
+@contextlib.contextmanager
+def without_echo() -> Iterator[None]:
+    """Keys pressed during an answer would tear its preview. They appear at the next prompt instead."""
+    before, silent = termios.tcgetattr(sys.stdin), termios.tcgetattr(sys.stdin)
+    silent[tty.LFLAG] &= ~termios.ECHO
+    termios.tcsetattr(sys.stdin, termios.TCSANOW, silent)
+    try:
+        yield
+    finally:
+        termios.tcsetattr(sys.stdin, termios.TCSANOW, before)
+
+
+def _formatted(markdown: str) -> "Markdown":
+    from rich.markdown import Markdown
+
+    formatted = Markdown(markdown, hyperlinks=False)
+    for token in (child for block in formatted.parsed for child in block.children or ()):
+        if token.type == "softbreak":  # In a chat, a new line is a new line.
+            token.type = "hardbreak"
+    return formatted

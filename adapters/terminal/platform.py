@@ -1,41 +1,37 @@
 """The terminal, as the core sees a platform. It reads a line once the last one has been answered."""
 
 import asyncio
-import getpass
-import itertools
-import mimetypes
 import os
 import re
 import secrets
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Literal
 
+from adapters.terminal import files
 from adapters.terminal.console import Console
 from core.access import TERMINAL
 from core.events import Attachment, Button, File, Message, Person, Place
+from core.language import say
 from core.markdown import code, plain
 from core.platform import Health, Host, Manners, PlatformError, Target, TooLargeError
+from core.refusal import RefusalError
 
 LARGEST_FILE_MEGABYTES = 100
 
 _MANNERS = Manners("draft", preview_seconds=0.08, typing_seconds=3600, bare_commands=True)
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # A document could redraw the screen with these.
-_ATTACHED = re.compile(r"""(?<!\S)@("[^"]+"|'[^']+'|\S+)""")
-_KINDS: dict[str, Literal["photo", "voice"]] = {"image": "photo", "audio": "voice"}
 
 
 class TerminalPlatform:
     name = TERMINAL.platform
 
-    def __init__(self, console: Console) -> None:
+    def __init__(self, console: Console, language: str) -> None:
         self.health = Health(connected=True)
         self.awaits_the_bot: Callable[[], bool] = lambda: False
         self._console = console
-        self._person = Person(
-            TERMINAL.id, getpass.getuser(), language=os.environ.get("LANG", "").partition(".")[0]
-        )
+        self._person = Person(TERMINAL.id, os.environ.get("USER") or "User", language=language)
+        self._choices: dict[str, str] = {}  # The last reply's buttons, by the number that presses each.
         self._interrupted = False
 
     def interrupt(self) -> None:
@@ -50,8 +46,12 @@ class TerminalPlatform:
             line = await self._console.read(commands)
             if line is None or line.strip().lower() in ("/quit", "/exit"):
                 return
-            if line.strip():
-                await self._say(host, *_with_attachments(line.strip(), with_files))
+            line, self._choices = self._choices.get(line.strip(), line.strip()), {}
+            try:
+                if line:
+                    await self._say(host, *files.with_attachments(line, with_files))
+            except RefusalError as refusal:
+                self._console.show(refusal.words(self._person.language))
 
     async def close(self) -> None:
         pass
@@ -63,13 +63,16 @@ class TerminalPlatform:
         return [_CONTROL.sub("", markdown)]
 
     async def send(self, target: Target, part: str, buttons: Sequence[Sequence[Button]] = ()) -> str:
-        choices = (f"- {plain(button.label)}: {code(button.command)}" for row in buttons for button in row)
-        self._console.show("\n".join([part, *([""] if buttons else []), *choices]))
+        if numbered := dict(enumerate((button for row in buttons for button in row), 1)):
+            self._choices = {str(number): button.command for number, button in numbered.items()}
+            listed = "\n".join(f"{number}. {plain(button.label)}" for number, button in numbered.items())
+            part += f"\n\n{say(self._person.language, 'buttons.by_number')}\n\n{listed}"
+        self._console.show(part)
         return target.key
 
     async def send_file(self, target: Target, file: File) -> str:
         try:
-            path = await asyncio.to_thread(_save, file)
+            path = await asyncio.to_thread(files.save, file)
         except OSError as error:
             raise PlatformError(f"cannot save a file in this folder: {error.strerror}") from None
         return await self.send(target, f"📎 {code(str(path))}")
@@ -116,36 +119,3 @@ class TerminalPlatform:
                 await self._say(host, "/stop")
             await asyncio.sleep(pause)
             pause = min(pause * 1.1, 0.05)
-
-
-def _with_attachments(line: str, commands: tuple[str, ...]) -> tuple[str, tuple[Attachment, ...]]:
-    """`@path` attaches a file, and so does a path that is all of a command's argument."""
-    for command in commands:
-        if line.lower().startswith(command) and (whole := _attachment(line[len(command) :])):
-            return command.strip(), (whole,)
-    found = {mention[0]: file for mention in _ATTACHED.finditer(line) if (file := _attachment(mention[1]))}
-    return _ATTACHED.sub(lambda mention: "" if mention[0] in found else mention[0], line).strip(), (
-        *found.values(),
-    )
-
-
-def _attachment(typed: str) -> Attachment | None:
-    try:
-        path = Path(typed.strip().strip("\"'").replace("\\ ", " ")).expanduser().absolute()
-        if not path.is_file():
-            return None
-    except (OSError, RuntimeError, ValueError):  # It is a sentence, not a path.
-        return None
-    media_type = mimetypes.guess_type(path)[0] or ""
-    kind = _KINDS.get(media_type.partition("/")[0])
-    return Attachment(kind or "document", path.name, str(path), media_type, path.stat().st_size)
-
-
-def _save(file: File) -> Path:
-    """In the current folder, and never over another file."""
-    wanted = Path(Path(file.name).name).absolute()
-    numbered = (wanted.with_stem(f"{wanted.stem}-{number}") for number in itertools.count(2))
-    path = next(each for each in itertools.chain([wanted], numbered) if not each.exists())
-    with path.open("xb") as saved:
-        saved.write(file.content)
-    return path

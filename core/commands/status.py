@@ -24,11 +24,13 @@ async def status(ctx: Context) -> str:
         lines.append(ctx.say("status.model", name=code(ctx.model_name)))
     lines.append(ctx.say("status.knowledge", count=await ctx.kb.count()))
     for account in agent.budget.accounts(ctx):
-        spent = await ctx.store.read(counted, account.name)
-        if spent + agent.model.max_tokens > account.limit:
+        share = await ctx.store.read(agent.budget.share_used, account)
+        if share is None:
             lines.append(f"⚠️ {account.used_up(ctx)}")
         elif account.kind != "overall" or ctx.is_owner:
-            lines.append(ctx.say(f"status.{account.kind}_budget", share=100 * spent // max(account.limit, 1)))
+            lines.append(ctx.say(f"status.{account.kind}_budget", share=share))
+    if await ctx.store.read(counted, f"questions:{ctx.message.person}") > ctx.settings.questions_per_minute:
+        lines.append(f"⚠️ {ctx.say('limit.rate_status', limit=ctx.settings.questions_per_minute)}")
     if waiting := agent.dispatcher.questions_before(ctx.entry):
         lines.append(ctx.say("status.waiting", count=len(waiting)))
     if ctx.is_owner and ctx.place.private:
