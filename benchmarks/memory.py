@@ -19,6 +19,7 @@ from benchmarks.seeding import fill_history, vocabulary
 from core.events import Place
 from core.memory import index
 from core.memory.erasure import finish_erasures
+from core.memory.shredding import sweep
 from core.memory.window import MOST_TOKENS, read_window
 from tests.conversations.memories import at_rest
 from tests.harness import Bot, Chat
@@ -75,6 +76,7 @@ async def measure(bot, model, count):
     for command in ("/forgetme", "/reset"):
         await timed(store, f"{command}, to the reply", lambda command=command: group.admin.sends(command))
         await timed(store, f"{command}, the rest", lambda: finish_erasures(store))
+        await timed(store, f"{command}, the later rewrite", lambda: store.read(sweep, True))
     assert await bot.query("SELECT count(*) FROM messages WHERE conversation = ?", chat) == [(0,)]
 
 
