@@ -9,6 +9,7 @@ from discord.utils import time_snowflake, utcnow
 
 from adapters.discord import slash
 from adapters.discord.catchup import FIRST_START, PREFIX
+from adapters.discord.deferral import Deferrals
 from adapters.discord.rest import REJECTED_TOKEN, attempt
 from adapters.discord.session import Session, SessionLostError
 from core.errors import ConfigurationError
@@ -30,7 +31,7 @@ _FATAL_CLOSES = {
 }
 
 
-async def listen(token: str, host: Host, health: Health) -> None:
+async def listen(token: str, host: Host, health: Health, deferrals: Deferrals) -> None:
     now = str(time_snowflake(utcnow(), high=True))
     if not await host.marks(FIRST_START):
         await host.receive([], {FIRST_START: now})
@@ -38,7 +39,7 @@ async def listen(token: str, host: Host, health: Health) -> None:
     while True:
         started = time.monotonic()
         try:
-            await _serve(token, host, health)
+            await _serve(token, host, health, deferrals)
         except ConfigurationError as error:
             health.problem = str(error)
             raise
@@ -56,8 +57,8 @@ async def listen(token: str, host: Host, health: Health) -> None:
         pause = min(pause * 2, LONGEST_PAUSE)
 
 
-async def _serve(token: str, host: Host, health: Health) -> None:
-    async with Session(host, health, await host.marks(PREFIX)) as session:
+async def _serve(token: str, host: Host, health: Health, deferrals: Deferrals) -> None:
+    async with Session(host, health, await host.marks(PREFIX), deferrals) as session:
         async with attempt():
             try:
                 await session.login(token)

@@ -6,6 +6,7 @@ from typing import Any, Literal, cast
 
 import discord
 
+from adapters.discord.deferral import ticket_of
 from adapters.discord.slash import spell_out
 from core.events import Attachment, Message, Person, Place, Quote
 
@@ -75,8 +76,8 @@ def said(message: discord.Message, place: Place, bot_id: int) -> Message:
     )
 
 
-def commanded(interaction: discord.Interaction, ticket: str) -> Message:
-    """A slash command or a button press."""
+def commanded(interaction: discord.Interaction) -> Message:
+    """A slash command, or a button press, which has no ticket: its answer may be an edit, or nothing."""
     data = cast(Mapping[str, Any], interaction.data)
     user, guild, resolved = interaction.user, interaction.guild, data.get("resolved", {})
     if guild:
@@ -96,7 +97,7 @@ def commanded(interaction: discord.Interaction, ticket: str) -> Message:
         addressed=True,
         attachments=tuple(map(_attachment, resolved.get("attachments", {}).values())),
         pressed=str(interaction.message.id) if interaction.message else "",
-        ticket=ticket,
+        ticket="" if interaction.message else ticket_of(interaction),
     )
 
 

@@ -12,7 +12,15 @@ import discord
 from discord.http import Route
 
 from adapters.discord import gateway, incoming
-from adapters.discord.rest import UPLOAD_MEGABYTES, RefusedError, Rest, attempt, configure_library
+from adapters.discord.deferral import Deferrals
+from adapters.discord.rest import (
+    NO_HISTORY_PERMISSION,
+    UPLOAD_MEGABYTES,
+    RefusedError,
+    Rest,
+    attempt,
+    configure_library,
+)
 from adapters.discord.splitter import split
 from core.events import Attachment, Button, File, Message, Person, Place
 from core.markdown import shorten
@@ -42,7 +50,7 @@ _MANNERS = Manners("edit", preview_seconds=1.2, typing_seconds=10, chat_rate=(5,
 # An embed would make Discord fetch whatever URL a model wrote.
 _NO_EMBEDS = discord.MessageFlags(suppress_embeds=True).value
 _SILENT = discord.MessageFlags(suppress_notifications=True).value
-_THREAD_EXISTS, _NO_HISTORY_PERMISSION = 160004, 160002
+_THREAD_EXISTS = 160004
 _REMEMBERED = 1000
 
 Buttons = Sequence[Sequence[Button]]
@@ -56,12 +64,13 @@ class DiscordPlatform:
         self.health = Health()
         self._token = token
         self._rest = Rest(token)
+        self._deferrals = Deferrals()
         self._direct_channels: dict[str, str] = {}  # By person.
         # By the message that answered: a slash command also works where the bot cannot see the channel.
         self._tickets: dict[str, str] = {}
 
     async def listen(self, host: Host) -> None:
-        await gateway.listen(self._token, host, self.health)
+        await gateway.listen(self._token, host, self.health, self._deferrals)
 
     async def close(self) -> None:
         await self._rest.close()
@@ -161,6 +170,7 @@ class DiscordPlatform:
 
     async def _deliver(self, target: Target, body: dict[str, Any], file: File | None = None) -> Any:
         if target.ticket:
+            await self._deferrals.wait_for(target.ticket)
             with contextlib.suppress(RefusedError, MessageGoneError):  # A ticket lasts 15 minutes.
                 sent = await self._rest.request(_response("PATCH", target.ticket), **_payload(body, file))
                 _remember(self._tickets, sent["id"], target.ticket)
@@ -176,7 +186,7 @@ class DiscordPlatform:
             try:
                 return await self._rest.request(route, **_payload(reply, file))
             except RefusedError as error:
-                if error.code != _NO_HISTORY_PERMISSION:
+                if error.code != NO_HISTORY_PERMISSION:
                     raise
         return await self._rest.request(route, **_payload(body, file))
 

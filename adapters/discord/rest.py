@@ -20,6 +20,7 @@ REJECTED_TOKEN = (
     "Discord rejected DISCORD_BOT_TOKEN. "
     "In the developer portal, press Bot > Reset Token and copy the new one."
 )
+NO_HISTORY_PERMISSION = 160002  # It comes as a 403, though the bot may still speak without replying.
 _API, _GATEWAY = Route.BASE, DiscordWebSocket.DEFAULT_GATEWAY
 _UNKNOWN_MESSAGE = 10008
 _UNKNOWN_PLACE = {10003, 10004, 10013}  # Channel, server, user.
@@ -74,7 +75,7 @@ def _refusal(error: discord.HTTPException) -> PlatformError:
         return TooLargeError(UPLOAD_MEGABYTES)
     if error.code == _UNKNOWN_MESSAGE:
         return MessageGoneError(reason)
-    if error.status == 403 or error.code in _UNKNOWN_PLACE:
+    if (error.status == 403 and error.code != NO_HISTORY_PERMISSION) or error.code in _UNKNOWN_PLACE:
         return ShutOutError(reason)
     return RefusedError(reason, error.code)
 

@@ -12,6 +12,7 @@ import discord
 
 from adapters.discord import incoming
 from adapters.discord.catchup import CatchUp
+from adapters.discord.deferral import Deferrals
 from adapters.discord.rest import attempt
 from core.events import Deleted, Edited, Event, Message, Person, Place, Rated
 from core.platform import Health, Host, PlatformError
@@ -42,7 +43,7 @@ class _Heard:
 class Session(discord.Client):
     """discord.py starts a task per event, in order, so each handler queues before it first waits."""
 
-    def __init__(self, host: Host, health: Health, marks: dict[str, str]) -> None:
+    def __init__(self, host: Host, health: Health, marks: dict[str, str], deferrals: Deferrals) -> None:
         super().__init__(
             intents=INTENTS,
             max_messages=None,
@@ -52,11 +53,12 @@ class Session(discord.Client):
         )
         self._host = host
         self._health = health
+        self._deferrals = deferrals
         self._catch_up = CatchUp(self, marks)
         self._waiting: asyncio.Queue[_Heard | discord.Guild] = asyncio.Queue(MOST_WAITING)
         self._overflowed = False
         self._live, self._invalid = asyncio.Event(), asyncio.Event()
-        self._commands: dict[str, asyncio.Task[Message]] = {}  # Acknowledged, but not yet stored.
+        self._commands: dict[str, discord.Interaction] = {}  # Not yet stored.
         self._thumbs: dict[tuple[int, int], int] = {}
 
     async def hand_over(self) -> None:
@@ -80,11 +82,12 @@ class Session(discord.Client):
 
     async def hand_over_commands(self) -> None:
         """A last try for slash commands and presses, which no history holds."""
-        if self._commands:
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(2):
-                    commands = await asyncio.gather(*map(_unless_faulty, self._commands.values()))
+        commands = [await _unless_faulty(_commanded(each)) for each in self._commands.values()]
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(2):
+                if any(commands):
                     await self._host.receive(list(filter(None, commands)))
+                await self._deferrals.wait_for_all()
 
     async def _next_events(self) -> list[Event]:
         behind = self._catch_up.behind
@@ -242,11 +245,11 @@ class Session(discord.Client):
             discord.InteractionType.application_command,
             discord.InteractionType.component,
         ):
-            # A task of its own, as Discord waits three seconds and the queue may wait longer.
-            command = self._commands[str(interaction.id)] = asyncio.create_task(_acknowledge(interaction))
+            self._deferrals.start(interaction)
+            self._commands[str(interaction.id)] = interaction
             channel_id = interaction.channel_id or 0
             self._catch_up.live_from.setdefault(channel_id, interaction.id)
-            self._queue(_Heard(interaction.guild, channel_id, lambda _: asyncio.shield(command)))
+            self._queue(_Heard(interaction.guild, channel_id, lambda _: _commanded(interaction)))
 
 
 async def _unless_faulty(translation: Awaitable[Event | None]) -> Event | None:
@@ -258,13 +261,5 @@ async def _unless_faulty(translation: Awaitable[Event | None]) -> Event | None:
         return None
 
 
-async def _acknowledge(interaction: discord.Interaction) -> Message:
-    """A press is acknowledged silently and has no ticket: its answer may be an edit, or nothing."""
-    ticket = "" if interaction.message else f"{interaction.application_id}/{interaction.token}"
-    try:
-        async with attempt(3):
-            await interaction.response.defer()
-    except PlatformError as error:
-        # If it did arrive, the ticket is good; if not, the answer falls back to the channel.
-        log.warning("A Discord command was not acknowledged: %s", error)
-    return incoming.commanded(interaction, ticket)
+async def _commanded(interaction: discord.Interaction) -> Message:
+    return incoming.commanded(interaction)

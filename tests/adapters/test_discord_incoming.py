@@ -248,4 +248,4 @@ async def test_buttons_work_after_a_restart_even_when_two_share_a_command(bench)
     for label in ("Next", "Last"):
         press = await bench.after(bench.discord.press(bench.room, bench.ana, shown, label))
         assert (press.text, press.pressed, press.addressed) == ("/kb list 2", shown.id, True)
-    assert all(interaction.acknowledged for interaction in bench.discord.interactions.values())
+    await eventually(lambda: all(each.acknowledged for each in bench.discord.interactions.values()))

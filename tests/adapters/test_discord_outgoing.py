@@ -37,6 +37,29 @@ async def test_sending_works_before_listening_and_after_it(bench):
     assert [(shown.text, shown.quiet) for shown in bench.room.shown] == [("before", False), ("after", True)]
 
 
+async def test_where_the_bot_may_not_read_history_it_answers_without_replying(bench):
+    question = await bench.discord.post(bench.room, bench.ben, "hi")
+    bench.room.history_hidden = True
+
+    await bench.platform.send(Target(bench.place, "key", question), "Hello.")
+
+    assert texts(bench.room) == ["Hello."]
+
+
+async def test_a_slash_command_is_stored_before_discord_confirms_its_deferral_and_answered_after(bench):
+    bench.discord.held_deferrals = gate = asyncio.Event()
+    target = await slash_target(bench)
+    assert not any(each.acknowledged for each in bench.discord.interactions.values())
+
+    answering = asyncio.create_task(bench.platform.send(target, "Because."))
+    for key in "123":  # Time enough for an answer that did not wait to be refused.
+        await bench.platform.send(Target(bench.place, key), "meanwhile")
+    gate.set()
+    answer = await answering
+
+    assert [each.response for each in bench.discord.interactions.values()] == [answer]
+
+
 async def test_no_send_or_edit_pings_anyone_or_embeds_a_link(bench):
     target = await slash_target(bench)
     question = await bench.hears("hi")

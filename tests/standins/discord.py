@@ -11,6 +11,8 @@ Beyond that interface:
     gateway.message_content = False                   the intent's switch; then 4014
     broken[method, route] = status                    until the entry is removed
     held_history = asyncio.Event()                    history is read only once it is set
+    held_deferrals = asyncio.Event()                  interactions are acknowledged only once it is set
+    room.history_hidden = True                        replies are refused, as without Read Message History
     requests, commands, channels, interactions
 """
 
@@ -49,7 +51,7 @@ class DiscordStandIn:
         self.new_id = Snowflakes()
         self.users, self.servers, self.channels, self.interactions, self.commands = {}, {}, {}, {}, {}
         self.requests, self.failures, self.broken = [], [], {}
-        self.held = self.held_history = None
+        self.held = self.held_history = self.held_deferrals = None
         self.bot = self.user("kibitz_bot", bot=True)
         self.founder = self.user("Founder")  # Owns every server, so that admins are admins by role.
         self.gateway = Gateway(self.token, self._opening_events)

@@ -78,6 +78,8 @@ class Api:
             discord.requests.append(request)
             if answer == self.history and discord.held_history:
                 await discord.held_history.wait()
+            if answer == self.acknowledge and discord.held_deferrals:
+                await discord.held_deferrals.wait()
             try:
                 if "token}" not in route and http.headers.get("Authorization") != f"Bot {discord.token}":
                     raise ApiError(401, 0, "401: Unauthorized")
@@ -161,6 +163,8 @@ class Api:
             return self._nonces[nonce]
         reference = body.get("message_reference", {})
         reply_to = reference.get("message_id")
+        if reply_to and channel.history_hidden:
+            raise ApiError(403, 160002, "Cannot reply without permission to read message history")
         if reply_to and reply_to not in channel.messages:
             _require(reference.get("fail_if_not_exists") is False, "unknown message_reference")
             reply_to = None

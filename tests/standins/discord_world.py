@@ -89,6 +89,7 @@ class Channel(Room):
     staff_only: bool = False
     archived: bool = False
     closed: bool = False  # To the bot.
+    history_hidden: bool = False
     messages: dict[str, dict] = field(default_factory=dict, repr=False)  # Oldest first.
 
     def where(self):
