@@ -54,23 +54,16 @@ def show(finding: Finding) -> None:
 
 
 async def check_platforms(settings: Settings, may_poll: bool) -> list[Finding]:
-    """A poll would cut off that of a running bot. Telegram's check makes none if it expects a webhook."""
-    unpolled = not (may_poll or settings.webhook_url)
-    if unpolled:
-        settings = settings.model_copy(update={"webhook_url": "none", "http_port": 1})
     findings = []
     for platform in configured_platforms(settings):
         try:
-            findings += await cast("TelegramPlatform | DiscordPlatform", platform).diagnose()
+            if platform.name == "telegram":
+                findings += await cast("TelegramPlatform", platform).diagnose(may_poll)
+            else:
+                findings += await cast("DiscordPlatform", platform).diagnose()
         finally:
             await platform.close()
-    untried = "No webhook is taking them. A second poller would show in the running bot's log."
-    return [
-        Finding(each.subject, True, untried)
-        if unpolled and each.ok and each.subject == "Telegram updates"
-        else each
-        for each in findings
-    ]
+    return findings
 
 
 async def check_model(settings: Settings, endpoint: Endpoint, names: dict[str, str]) -> Finding:

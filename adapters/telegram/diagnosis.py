@@ -22,6 +22,7 @@ OTHER_WEBHOOK = (
     "Telegram sends this bot's messages to another webhook. Stop the program that set it, "
     "open https://api.telegram.org/bot<token>/deleteWebhook, or give kibitz a bot of its own."
 )
+NOT_POLLED = "No webhook is taking them. A second poller would show in the running bot's log."
 
 
 async def identify(lane: Lane) -> Json:
@@ -59,22 +60,24 @@ def webhook_problem(info: Json, url: str) -> str:
     return ""
 
 
-async def diagnose(lane: Lane, webhook_url: str) -> list[Finding]:
+async def diagnose(lane: Lane, webhook_url: str, may_poll: bool) -> list[Finding]:
     try:
         me = await identify(lane)
     except PlatformError as failure:
         return [Finding("Telegram token", False, problem_of(failure))]
-    private, problem = in_privacy_mode(me), await _delivery_problem(lane, webhook_url)
+    polls = may_poll and not webhook_url
+    private, problem = in_privacy_mode(me), await _delivery_problem(lane, webhook_url, polls)
+    sound = "Nothing else is taking them." if polls or webhook_url else NOT_POLLED
     return [
         Finding("Telegram token", True, f"The bot is @{me['username']}."),
         Finding("Telegram privacy mode", not private, PRIVACY_MODE if private else "Off."),
-        Finding("Telegram updates", not problem, problem or "Nothing else is taking them."),
+        Finding("Telegram updates", not problem, problem or sound),
     ]
 
 
-async def _delivery_problem(lane: Lane, webhook_url: str) -> str:
+async def _delivery_problem(lane: Lane, webhook_url: str, polls: bool) -> str:
     try:
-        if webhook_url:
+        if not polls:
             return webhook_problem(await lane.fetch("getWebhookInfo", dict), webhook_url)
         # Without an offset nothing is confirmed. The newer poll wins, so a rival shows itself
         # only by coming back while this one waits.

@@ -5,6 +5,7 @@ import time
 
 from adapters.telegram import text
 from adapters.telegram.api import Json
+from core.command import parse_command
 from core.events import Attachment, Edited, Event, Joined, Message, Moved, Person, Place, Quote, Rated
 
 KINDS = ("message", "edited_message", "callback_query", "message_reaction", "my_chat_member")
@@ -44,6 +45,8 @@ def _message(message: Json, me: Json) -> Message | None:
     words, mentioned = text.read(message, me)
     if not (words or mentioned or attachments):
         return None
+    if "forward_origin" in message and parse_command(words):
+        words = f"> {words}"  # Someone else's command must not run with this sender's rights.
     if command := _COMMAND.match(words):
         if command[2] and command[2].lower() != me["username"].lower():
             return None

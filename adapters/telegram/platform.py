@@ -54,9 +54,9 @@ class TelegramPlatform:
         """Take one webhook request and return once it is stored. False means a wrong secret."""
         return await self._listener.deliver(secret_header, body)
 
-    async def diagnose(self) -> list[Finding]:
-        """Check the set-up, leaving waiting updates where they are."""
-        return await diagnosis.diagnose(self._lookups, self._webhook_url)
+    async def diagnose(self, may_poll: bool = True) -> list[Finding]:
+        """Check the set-up, leaving waiting updates where they are. A poll cuts off that of a running bot."""
+        return await diagnosis.diagnose(self._lookups, self._webhook_url, may_poll)
 
     async def close(self) -> None:
         await self._api.close()

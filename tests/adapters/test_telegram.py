@@ -164,6 +164,12 @@ async def test_other_bots_and_their_commands_are_dropped(telegram, group, ana, h
     assert await heard() == []
 
 
+async def test_a_forwarded_command_is_only_quoted(telegram, group, ana, heard):
+    for text in ("/reset", "see this"):
+        await telegram.post(group, ana, text, forwarded=True)
+    assert [message.text for message in await heard()] == ["> /reset", "see this"]
+
+
 async def test_everything_in_private_is_addressed(telegram, ana, heard):
     await telegram.post(telegram.private(ana), ana, "hi")
     [message] = await heard()

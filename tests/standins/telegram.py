@@ -75,7 +75,7 @@ class TelegramStandIn(BotApi):
     async def post(self, room, user, text, reply_to=None, files=(), **options):
         return self.post_now(room, user, text, reply_to, files, **options)
 
-    def post_now(self, room, user, text, reply_to=None, files=(), as_chat=None, quote=None):
+    def post_now(self, room, user, text, reply_to=None, files=(), as_chat=None, quote=None, forwarded=False):
         """Never yields, so many posts make one batch. `as_chat` is the room itself for an anonymous admin."""
         sender, shared = person(user), {}
         if as_chat:
@@ -84,6 +84,8 @@ class TelegramStandIn(BotApi):
             shared["sender_chat"] = self._chat(as_chat).json | ({} if own else {"type": "channel"})
         if quote:
             shared["quote"] = {"text": quote, "position": 0, "is_manual": True}
+        if forwarded:
+            shared["forward_origin"] = {"type": "hidden_user", "sender_user_name": "Someone", "date": 1}
         if len(files) > 1:
             shared["media_group_id"] = str(next(self._ids))
         contents = [self._attach(*file) for file in files] or [{}]
