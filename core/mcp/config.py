@@ -9,6 +9,11 @@ from typing import Any, Self
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from core.errors import ConfigurationError
+from core.masking import MASK
+
+_SECRET_ARGUMENT = re.compile(
+    r"(?:key|token|secret|password|bearer)[=: ]+(\S+)|://[^/\s:]*:(\S+)@", re.IGNORECASE
+)
 
 
 class ServerConfig(BaseModel):
@@ -34,9 +39,10 @@ class ServerConfig(BaseModel):
 
     def masked(self, text: str) -> str:
         """`text` without anything from this entry that may be a secret."""
-        values = " ".join([*self.env.values(), *self.headers.values(), *re.split("[/?&=:@]", self.url)[3:]])
-        for secret in sorted(re.findall(r"\S{8,}", values), key=len, reverse=True):
-            text = text.replace(secret, "[hidden]")
+        values = [*self.env.values(), *self.headers.values(), *re.split("[/?&=:@]", self.url)[3:]]
+        values += (found[1] or found[2] for found in _SECRET_ARGUMENT.finditer(" ".join(self.args)))
+        for secret in sorted(re.findall(r"\S{8,}", " ".join(values)), key=len, reverse=True):
+            text = text.replace(secret, MASK)
         return text
 
 

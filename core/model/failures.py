@@ -10,6 +10,7 @@ Kind = Literal["key", "quota", "outage", "too_long", "refused"]
 
 _BAD_KEY = r"(invalid|incorrect|valid|expired).api.?key|api.?key.(not.valid|invalid|expired)"
 _NO_CREDIT = r"insufficient.(quota|balance|credit)|arrearage|credit balance|billing.hard.limit"
+_ECHOES = ("input", "flagged_input")
 _TOO_LONG = (
     r"context.(length|size|window)|range of input length|input token count|too many tokens"
     r"|(prompt|input) is too long|maximum (model|prompt) length|request too large|exceeded model token limit"
@@ -56,8 +57,20 @@ def described(error: object) -> str:
             return described(inner)
         case dict():
             fields = ("message", "error", "detail", "metadata", "code", "type")
-            return " | ".join(dict.fromkeys(str(error[name]) for name in fields if error.get(name)))
+            return " | ".join(
+                dict.fromkeys(str(_unquoted(error[name])) for name in fields if error.get(name))
+            )
     return str(error)
+
+
+def _unquoted(value: object) -> object:
+    """Without the fields in which a service repeats what it was sent, since errors are logged."""
+    match value:
+        case dict():
+            return {name: _unquoted(each) for name, each in value.items() if name not in _ECHOES}
+        case list():
+            return [_unquoted(each) for each in value]
+    return value
 
 
 def retry_after(headers: Mapping[str, str]) -> float:

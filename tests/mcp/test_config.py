@@ -4,7 +4,7 @@ import pytest
 
 from core.access import ChatList
 from core.errors import ConfigurationError
-from core.mcp.config import read_config
+from core.mcp.config import ServerConfig, read_config
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -42,6 +42,20 @@ def test_a_bad_file_is_refused_with_its_cause(tmp_path, text, cause):
         (tmp_path / "mcp.json").write_text(text)
     with pytest.raises(ConfigurationError, match=f"KIBITZ_MCP_CONFIG.*{cause}"):
         read_config(str(tmp_path / "mcp.json"))
+
+
+@pytest.mark.parametrize(
+    "args",
+    [
+        ["--api-key", "very-secret"],
+        ["--token=very-secret"],
+        ["--header", "Authorization: Bearer very-secret"],
+        ["postgresql://ana:very-secret@127.0.0.1/notes"],
+    ],
+)
+def test_a_secret_among_the_arguments_is_hidden_and_the_others_are_not(args):
+    config = ServerConfig(command="run", args=["notes-server", *args])
+    assert config.masked("notes-server refused very-secret") == "notes-server refused [hidden]"
 
 
 @pytest.mark.parametrize(

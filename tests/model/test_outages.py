@@ -117,6 +117,26 @@ async def test_what_a_retry_cannot_mend_fails_at_once_without_the_key(model, cli
     assert "sk-stand-in-key" not in str(failure)
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        {
+            "error": {
+                "message": "Flagged",
+                "metadata": {"reasons": ["the cause"], "flagged_input": "marmalade"},
+            }
+        },
+        {"detail": [{"msg": "the cause", "input": {"content": "marmalade"}}]},
+    ],
+)
+async def test_an_error_is_told_without_the_question_that_it_repeats(model, client, body):
+    model.will_respond(body, 422)
+    told = str(await failure_of(client))
+
+    assert "the cause" in told
+    assert "marmalade" not in told
+
+
 async def test_a_server_that_has_gone_is_an_outage(connect):
     async with ModelStandIn.running() as gone:
         client = connect(OPENAI_BASE_URL=gone.url, model_retries=1)

@@ -82,6 +82,16 @@ async def test_an_uncaught_error_shows_where_it_was_and_no_secret(kibitz, telegr
     assert (QUESTION in bot.output) == (level == "debug")
 
 
+async def test_the_log_hides_a_card_number_but_not_a_discord_id_that_looks_like_one(kibitz, tmp_path):
+    (plugins := tmp_path / "plugins").mkdir()
+    (plugins / "note.py").write_text(
+        "import logging\nlogging.error('discord:411111111111111118 paid with 4111111111111111')\n"
+    )
+    bot = await kibitz.run("run", KIBITZ_PLUGINS_DIR=plugins, TELEGRAM_BOT_TOKEN=WRONG_TOKEN)
+
+    assert "discord:411111111111111118 paid with [hidden]" in bot.stderr
+
+
 async def test_telegram_goes_on_when_discords_intent_is_off(kibitz, telegram, discord, model):
     discord.gateway.message_content = False
     async with kibitz.started("run", **discord.env) as bot:
