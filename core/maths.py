@@ -35,7 +35,7 @@ _WORDS = {
     r"plus|加上?": "+",
     r"minus|减去?": "-",
     r"divided by|除以": "/",
-    r"times|乘以?|(?<![a-z])(?<!\b0)x(?![a-z])": "*",
+    r"times|乘以?|(?<![a-z])(?<!(?<![\d.,])0)x(?![a-z])": "*",
     r"average|avg": "mean",
 }
 _SCALES = {"thousand": 3, "million": 6, "billion": 9, "trillion": 12, "百": 2, "千": 3, "万": 4, "亿": 8}

@@ -107,12 +107,16 @@ def _repeating(phrase: Phrase, now: float, local: datetime, zone: ZoneInfo) -> S
         given = phrase.hours or names_a_start
         due = instant(_first(phrase, now, local, zone), zone) if given else now + phrase.every * HOUR
         return Schedule(due, zone, Repeat(unit, local, phrase.every))
-    hour = (phrase.hours or [USUAL_HOURS["morning"]])[0] % 24
-    first = _first(replace(phrase, weekdays=(), hours=(hour,)), now, local, zone) if names_a_start else local
+    hour = (phrase.hours or [USUAL_HOURS["morning"]])[0]
+    overnight = hour // 24  # "Friday at midnight" is early on Saturday.
+    if overnight and unit in ("month", "year") and (phrase.day or phrase.nth):
+        raise ValueError  # The day after the 30th, or after the first Monday, has no fixed place in a month.
+    first = _start(phrase, hour, now, local, zone) if names_a_start else local
+    weekdays = tuple(sorted((day + overnight) % 7 for day in phrase.weekdays))
     repeat = Repeat(
         unit,
-        first.replace(hour=hour, minute=phrase.minute, second=0),
-        weekdays=(phrase.weekdays or (first.weekday(),)) if unit == "week" or phrase.nth else (),
+        first.replace(hour=hour % 24, minute=phrase.minute, second=0),
+        weekdays=(weekdays or (first.weekday(),)) if unit == "week" or phrase.nth else (),
         nth=phrase.nth,
         day=(phrase.day or first.day) if unit in ("month", "year") and not phrase.nth else 0,
         month=first.month if unit == "year" else 0,
@@ -120,3 +124,11 @@ def _repeating(phrase: Phrase, now: float, local: datetime, zone: ZoneInfo) -> S
     # Every other Monday counts from the coming Monday, not from this week's.
     wall = repeat.first_after(now, zone)
     return Schedule(instant(wall, zone), zone, replace(repeat, start=wall, every=phrase.every))
+
+
+def _start(phrase: Phrase, hour: int, now: float, local: datetime, zone: ZoneInfo) -> datetime:
+    """The day from which a repeat counts. "Mondays from next week" takes in all of that week."""
+    if not (phrase.within and phrase.weekdays):
+        return _first(replace(phrase, weekdays=(), hours=(hour,)), now, local, zone)
+    day: datetime = local + (phrase.ahead or relativedelta())
+    return day - timedelta((day.weekday() if phrase.within == "week" else day.day - 1) - hour // 24)

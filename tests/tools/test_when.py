@@ -59,7 +59,12 @@ ONCE = {
 }
 REPEATING = {
     "01-11 09:00,01-18 09:00,01-25 09:00": "every Monday at 9|Mondays 09:00|weekly on Monday|每周一9点"
-    "|每个星期一早上九点",
+    "|每个星期一早上九点|every Monday starting next week",
+    "01-09 00:00,01-16 00:00,01-23 00:00": "every Friday at midnight|每周五晚上12点",
+    "01-11 01:00,01-18 01:00,01-25 01:00": "every Sunday night at 1",
+    "01-18 00:00,01-25 00:00,02-01 00:00": "every Sunday at midnight starting next week",
+    "01-08 00:00,01-09 00:00,01-10 00:00": "daily at midnight starting tomorrow",
+    "02-01 10:00,03-01 10:00,04-05 10:00": "first Monday of every month at 10 starting next month",
     "01-07 08:30,01-08 08:30,01-09 08:30": "daily at 8:30|every day 08:30|every morning at 8:30"
     "|每天早上八点半|每早8:30",
     "01-07 09:00,01-08 09:00,01-11 09:00": "weekdays at 9|every weekday 9am|daily Mon-Fri 9am|每个工作日9点"
@@ -82,7 +87,7 @@ REFUSED = {
     "unclear": "|soon|next|yesterday|25:00|February 30|2027-02-29|every 0 days|Monday and Friday"
     "|at 9 and at 5|5 minutes ago"
     "|every Monday until March|in 20 minutes at 5|every hour on Monday|in 99999999999999 days|17:00 am"
-    "|in -5 minutes"
+    "|in -5 minutes|monthly on the 30th at midnight"
     "|every day except Sunday|every|20|in 20|daily starting Friday",
     "past": "2026-12-31 10:00|today 14:00|today at 9am|2027-01-06T13:00Z",
     "too_far": "in 30 years|2099-01-01",
