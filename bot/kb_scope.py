@@ -3,7 +3,6 @@
 import asyncio
 import functools
 import re
-import unicodedata
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -11,7 +10,7 @@ import click
 
 from bot.settings import load_settings
 from bot.wiring import open_store
-from core.access import TERMINAL
+from core.access import TERMINAL, tidy_id
 from core.events import Place
 from core.language import say
 from core.moves import current_place
@@ -58,7 +57,7 @@ def on_shelf(body: Callable[..., Awaitable[None]]) -> Callable[..., None]:
 
 
 def _place(chat: str) -> Place:
-    typed = unicodedata.normalize("NFKC", chat).strip().lower()
+    typed = tidy_id(chat)
     if typed == TERMINAL.chat:
         return TERMINAL
     if found := _CHAT.fullmatch(typed):

@@ -45,14 +45,7 @@ class Metrics:
         return generate_latest(self._registry)
 
     def _observe(self, step: Step) -> None:
-        made_up = step.kind == "tool" and not self._is_tool(step.name)  # A model can call any name.
-        labels = (step.kind, "unknown" if made_up else step.name)
+        labels = (step.kind, step.name)
         self._seconds.labels(*labels).observe(step.seconds)
         self._failures.labels(*labels).inc(step.failed)
         self._tokens.inc(step.tokens)
-
-    def _is_tool(self, name: str) -> bool:
-        mcp = self._agent.mcp
-        return name in self._agent.registry.tools or any(
-            tool.name == name for server in mcp.names for tool in mcp.tools(server)
-        )

@@ -3,6 +3,7 @@
 import asyncio
 import importlib
 import logging
+import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
@@ -43,11 +44,15 @@ def _root(url: str) -> str:
 BaseUrl = Annotated[str, AfterValidator(_root)]
 
 
+def listed_in(setting: str) -> list[str]:
+    return re.findall(r"[^\s,，;；、]+", setting)
+
+
 def chosen_providers(settings: BaseModel, field: str, folder: Path) -> list[str]:
     """The modules that a setting lists. Each must have its `NAME_key` and `NAME_url`, if it declares them."""
-    names = str(getattr(settings, field)).lower().replace("-", "_").replace(",", " ").split()
+    names = listed_in(getattr(settings, field).lower().replace("-", "_"))
+    known = sorted(file.stem for file in folder.glob("[!_]*.py"))
     for name in names:
-        known = sorted(file.stem for file in folder.glob("[!_]*.py"))
         if name not in known:
             raise ValueError(f"KIBITZ_{field.upper()} is wrong: use any of {', '.join(known)}.")
         for needed in (f"{name}_key", f"{name}_url"):

@@ -1,7 +1,6 @@
 """The way in to every model: retries, and the fallback in an outage."""
 
 import logging
-import re
 import time
 from dataclasses import replace
 from functools import partial
@@ -13,6 +12,7 @@ from core.model.model import Bill, Model
 from core.model.patience import Patience
 from core.model.service import Service
 from core.model.settings import Endpoint, ModelSettings
+from core.services import listed_in
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ class ModelClient:
         self._models: dict[str, Model] = {}
         if main := settings.main_endpoint():
             service = self._service(main)
-            for name in [main.model, *re.findall(r"[^,，\s]+", settings.other_models)]:
+            for name in [main.model, *listed_in(settings.other_models)]:
                 self._models[name] = Model(replace(main, model=name), service, settings)
         spare = settings.fallback_endpoint()
         self._fallback = Model(spare, self._service(spare), settings) if spare else None

@@ -3,14 +3,6 @@ import pytest
 from core.model import patience
 from core.model.client import ModelClient
 from core.model.settings import ModelSettings
-from tests.standins.model import ModelStandIn
-
-
-@pytest.fixture
-async def model():
-    async with ModelStandIn.running() as model:
-        yield model
-    model.assert_finished()
 
 
 @pytest.fixture

@@ -7,22 +7,10 @@ from ddgs.exceptions import DDGSException, TimeoutException
 
 from core import services
 from core.websearch.providers import ddgs
-from tests.standins.search import SearchStandIn
 
 pytestmark = pytest.mark.only("telegram")
 
 PROVIDERS = ["searxng", "searchapi", "tavily", "brave"]
-
-
-@pytest.fixture
-async def search():
-    async with SearchStandIn.running() as search:
-        yield search
-
-
-@pytest.fixture
-def extra_env(search):
-    return search.env
 
 
 @pytest.fixture(autouse=True)

@@ -5,7 +5,6 @@ import pytest
 from bot.settings import load_settings
 from core.errors import ConfigurationError
 from tests.standins.service import KEY
-from tests.standins.weather import WeatherStandIn
 
 pytestmark = pytest.mark.only("telegram")
 
@@ -36,17 +35,6 @@ PLACES = {
     "New York, United States": ["New York", "New York City", "New York, NY"],
     "Bath, England, United Kingdom": ["Bath"],
 }
-
-
-@pytest.fixture
-async def weather():
-    async with WeatherStandIn.running() as weather:
-        yield weather
-
-
-@pytest.fixture
-def extra_env(weather):
-    return weather.env
 
 
 @pytest.mark.parametrize(("name", "spellings"), PLACES.items(), ids=list(PLACES))
@@ -152,6 +140,7 @@ async def test_a_broken_connection_does_not_give_away_the_key_in_the_url(group, 
     [
         ({"KIBITZ_WEATHER": "bbc"}, "KIBITZ_WEATHER is wrong: use any of amap, juhe, open_meteo."),
         ({"KIBITZ_WEATHER": "amap"}, "KIBITZ_WEATHER lists amap, so set KIBITZ_AMAP_KEY."),
+        ({"KIBITZ_WEATHER": "open-meteo，juhe"}, "KIBITZ_WEATHER lists juhe, so set KIBITZ_JUHE_KEY."),
         ({"KIBITZ_SEARCH": "ddgs,searxng"}, "KIBITZ_SEARCH lists searxng, so set KIBITZ_SEARXNG_URL."),
         ({"KIBITZ_SEARXNG_URL": "search.example"}, "KIBITZ_SEARXNG_URL is wrong: it must start with http"),
     ],
