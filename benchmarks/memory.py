@@ -33,7 +33,7 @@ async def timed(store, label, work, times=1):
     waits, took = [0.0], []
 
     async def probe():
-        while True:
+        while len(took) < times:
             began = time.perf_counter()
             await asyncio.sleep(0.005)
             await store.read(lambda db: None)
@@ -44,7 +44,7 @@ async def timed(store, label, work, times=1):
         began = time.perf_counter()
         result = await work()
         took.append(time.perf_counter() - began)
-    probing.cancel()
+    await probing
     print(
         f"  {label:<34}{statistics.median(took) * 1000:>10.2f} ms   longest wait {max(waits) * 1000:>4.0f} ms"
     )
