@@ -3,6 +3,8 @@
     python -m benchmarks.kills [KILLS [SEED]]
 
 The seed fixes what is said and the pauses; where each kill lands also depends on the machine.
+Every fifth run may first finish what the earlier ones left, since a message that is under way at six
+kills in a row is set aside.
 """
 
 import asyncio

@@ -5,9 +5,11 @@ import itertools
 import random
 import re
 import signal
+import time
 from collections import Counter
 from dataclasses import dataclass, field
 
+from core.dispatch import SET_ASIDE_AFTER
 from tests.process import Kibitz
 from tests.standins.chat import Room
 from tests.standins.discord import DiscordStandIn
@@ -15,6 +17,7 @@ from tests.standins.model import ModelStandIn
 from tests.standins.server import eventually
 from tests.standins.telegram import TelegramStandIn
 
+OPEN = "SELECT 1 FROM inbox WHERE message NOT NULL"
 # What is said, and how a right reply begins. Commands are typed, as Discord keeps no slash command for later.
 SCRIPT = {
     "question": ("what is Q{0}?", r"Answer {0}\."),
@@ -88,11 +91,15 @@ async def run_kills(folder, kills, seed):
         kibitz = Kibitz(folder, telegram.env | discord.env | model.env)
         crowd, talking = Crowd([telegram, discord], random.Random(seed)), None
         try:
-            for _ in range(kills):
+            for run in range(1, kills + 1):
+                began = time.time()
                 async with kibitz.started("run") as process:
                     if not talking or dice.random() < 0.8:  # The others come while it starts.
                         await discord.connected()
                     talking = talking or asyncio.create_task(crowd.talk())
+                    # A message that is under way at every kill is rightly taken for their cause.
+                    if run % SET_ASIDE_AFTER == 0:
+                        await _until_none(kibitz, f"{OPEN} AND at < ?", began)
                     await asyncio.sleep(dice.uniform(0, 2))
                     assert await process.stop(signal.SIGKILL) == -signal.SIGKILL, process.output
                 await eventually(lambda: not discord.gateway.live)
@@ -109,11 +116,12 @@ async def run_kills(folder, kills, seed):
 
 
 async def kibitz_at_rest(kibitz):
-    query = (
-        "SELECT 1 FROM inbox WHERE message NOT NULL UNION SELECT 1 FROM outbox UNION SELECT 1 FROM reminders"
-    )
+    await _until_none(kibitz, f"{OPEN} UNION SELECT 1 FROM outbox UNION SELECT 1 FROM reminders")
+
+
+async def _until_none(kibitz, query, *parameters):
     async with asyncio.timeout(200):
-        while kibitz.query(query):  # noqa: ASYNC110
+        while kibitz.query(query, *parameters):  # noqa: ASYNC110
             await asyncio.sleep(0.05)
 
 
