@@ -36,10 +36,8 @@ async def _chat(settings: Settings, interactive: bool) -> None:
         language = supported(os.environ.get("LANG", "").partition(".")[0]) or DEFAULT
     terminal = TerminalPlatform(console, language)
     async with open_agent(settings, [terminal]) as agent:
-        # A call that waits to be confirmed needs the next line, so its turn does not hold the prompt back.
-        terminal.awaits_the_bot = lambda: bool(
-            agent.outbox.waiting or (agent.dispatcher.waiting and not agent.awaits_confirmation)
-        )
+        terminal.is_busy = lambda: bool(agent.outbox.waiting or agent.dispatcher.waiting)
+        terminal.awaits_confirmation = lambda: agent.awaits_confirmation
         if interactive:
             asyncio.get_running_loop().add_signal_handler(signal.SIGINT, terminal.interrupt)
             console.show(say(language, "terminal.welcome"))

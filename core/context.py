@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 from sqlite_utils import Database
 
 from core import access
+from core.errors import OverLimitError
 from core.events import File
 from core.inbox import Entry, relocated
 from core.language import say
@@ -45,6 +46,7 @@ class Standing:
     preferences: Preferences
     own_timezone: str
     is_owner: bool
+    is_blocked: bool
 
 
 def read_standing(db: Database, entry: Entry) -> Standing:
@@ -55,6 +57,7 @@ def read_standing(db: Database, entry: Entry) -> Standing:
         load_preferences(db, message.place.chat),
         load_preferences(db, message.person).timezone,
         access.is_owner(db, message),
+        access.is_blocked(db, message),
     )
 
 
@@ -75,6 +78,7 @@ class Context:
         self.message, self.place = self.entry.message, self.entry.message.place
         self.platform = agent.platforms[self.place.platform]
         self.preferences, self.is_owner = standing.preferences, standing.is_owner
+        self._is_blocked = standing.is_blocked
         self.language = self.preferences.language_for(self.message, self.settings.language)
         self.chat_zone = ZoneInfo(self.preferences.timezone or self.settings.timezone)
         self.zone = ZoneInfo(standing.own_timezone) if standing.own_timezone else self.chat_zone
@@ -150,6 +154,8 @@ class Context:
 
     async def think(self, request: ModelRequest) -> Completion:
         """One model call, through the middleware and within the budgets."""
+        if self._is_blocked:  # Since this question joined the queue.
+            raise OverLimitError(self.say("access.ignored"), already_told=True)
         await self.agent.budget.check_rate(self, "questions")  # A help-desk question first counts here.
         request = replace(request, model=request.model or self.preferences.model)
         return await self.agent.registry.through("model", self, request, self._metered)

@@ -19,7 +19,7 @@ PATTERNS = ("language.script", "language.question", "language.unknown")
 
 
 def placeholders(text):
-    return {name for _, name, _, _ in Formatter().parse(text) if name is not None}
+    return {name.partition(".")[0] for _, name, _, _ in Formatter().parse(text) if name is not None}
 
 
 def source_nodes():
@@ -86,7 +86,7 @@ def test_keys_that_are_passed_around_exist_too():
     tables = {key.partition(".")[0] for key in ENGLISH}
     written = {node.value for _, node in source_nodes() if isinstance(node, ast.Constant)}
     dotted = (re.fullmatch(r"([a-z_]+)\.([a-z_]*[a-z])", text) for text in written if isinstance(text, str))
-    endings = ("jpg", "ogg", "json", "toml", "txt", "md", "db")
+    endings = ("jpg", "ogg", "json", "toml", "txt", "md", "db", "onnx")
     keys = {found[0] for found in dotted if found and found[1] in tables and found[2] not in endings}
     loggers = {"discord.client", "discord.gateway", "discord.http", "discord.state", "telegram.ext"}
     assert keys - ENGLISH.keys() - set(PATTERNS) - loggers == set()

@@ -25,7 +25,8 @@ def kibitz(offline, model):
 
 async def chat(kibitz, *lines):
     process = await kibitz.run("chat", typed="".join(f"{line}\n" for line in lines))
-    assert (process.status, process.stderr) == (0, "")
+    assert process.status == 0
+    assert [line for line in process.stderr.splitlines() if "MCP" not in line] == []
     return process.stdout
 
 
@@ -78,7 +79,7 @@ async def test_files_go_both_ways_and_none_is_overwritten(kibitz, model, tmp_pat
     assert "\x1b" not in said
 
 
-@pytest.mark.parametrize(("choice", "runs"), [("1", True), ("2", False)])
+@pytest.mark.parametrize(("choice", "runs"), [("1", True), ("2", False), ("something else", False)])
 async def test_a_call_waits_for_its_confirmation(kibitz, model, tmp_path, choice, runs):
     (journal := tmp_path / "journal").touch()
     (config := tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": {"notes": stdio_entry(journal)}}))

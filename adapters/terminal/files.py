@@ -2,7 +2,6 @@
 
 import itertools
 import mimetypes
-import os
 import re
 from pathlib import Path
 from typing import Literal
@@ -32,14 +31,17 @@ def with_attachments(line: str, commands: tuple[str, ...]) -> tuple[str, tuple[A
 def _attachment(typed: str) -> Attachment | None:
     """None for ordinary words. A mistyped path is refused, or it would be learnt as a note."""
     name = typed.strip("\"'").replace("\\ ", " ")
-    # Unlike pathlib, these take any sentence without raising.
-    location = os.path.expanduser(name)
-    if os.path.isfile(location):
-        path, media_type = Path(location).absolute(), mimetypes.guess_type(location)[0] or ""
+    try:
+        path = Path(name).expanduser().absolute()
+        is_file, is_folder = path.is_file(), path.is_dir()
+    except (OSError, RuntimeError, ValueError):  # It is a sentence, not a path.
+        return None
+    if is_file:
+        media_type = mimetypes.guess_type(path)[0] or ""
         kind = _KINDS.get(media_type.partition("/")[0])
         return Attachment(kind or "document", path.name, str(path), media_type, path.stat().st_size)
     if _MEANT_AS_PATH.fullmatch(name):
-        raise RefusalError("paths.folder" if os.path.isdir(location) else "paths.missing", path=code(name))
+        raise RefusalError("paths.folder" if is_folder else "paths.missing", path=code(name))
     return None
 
 

@@ -28,7 +28,8 @@ class TerminalPlatform:
 
     def __init__(self, console: Console, language: str) -> None:
         self.health = Health(connected=True)
-        self.awaits_the_bot: Callable[[], bool] = lambda: False
+        self.is_busy: Callable[[], bool] = lambda: False
+        self.awaits_confirmation: Callable[[], bool] = lambda: False
         self._console = console
         self._person = Person(TERMINAL.id, os.environ.get("USER") or "User", language=language)
         self._choices: dict[str, str] = {}  # The last reply's buttons, by the number that presses each.
@@ -44,14 +45,15 @@ class TerminalPlatform:
         while True:
             await self._until_answered(host)
             line = await self._console.read(commands)
+            if self._is_asking() and (line is None or line.strip() not in ("", *self._choices)):
+                # Moving on is a no. Otherwise the next question would wait behind the call for minutes.
+                self._choices = {}
+                await self._say(host, "/stop")
+                await self._until_answered(host)
             if line is None or line.strip().lower() in ("/quit", "/exit"):
                 return
-            line, self._choices = self._choices.get(line.strip(), line.strip()), {}
-            try:
-                if line:
-                    await self._say(host, *files.with_attachments(line, with_files))
-            except RefusalError as refusal:
-                self._console.show(refusal.words(self._person.language))
+            if line.strip():
+                await self._enter(host, line.strip(), with_files)
 
     async def close(self) -> None:
         pass
@@ -105,6 +107,16 @@ class TerminalPlatform:
     async def open_thread(self, message: Message, title: str) -> Place:
         return message.place
 
+    def _is_asking(self) -> bool:
+        return bool(self._choices) and self.awaits_confirmation()
+
+    async def _enter(self, host: Host, line: str, with_files: tuple[str, ...]) -> None:
+        line, self._choices = self._choices.get(line, line), {}
+        try:
+            await self._say(host, *files.with_attachments(line, with_files))
+        except RefusalError as refusal:
+            self._console.show(refusal.words(self._person.language))
+
     async def _say(self, host: Host, text: str, attachments: tuple[Attachment, ...] = ()) -> None:
         id = secrets.token_hex(8)
         await host.receive(
@@ -113,7 +125,7 @@ class TerminalPlatform:
 
     async def _until_answered(self, host: Host) -> None:
         self._interrupted, pause = False, 0.001
-        while self.awaits_the_bot():
+        while self.is_busy() and not self._is_asking():
             if self._interrupted:
                 self._interrupted = False
                 await self._say(host, "/stop")

@@ -4,6 +4,7 @@ import pytest
 
 from core import access, intake
 from tests.harness import Chat
+from tests.standins.server import eventually
 
 pytestmark = pytest.mark.env(KIBITZ_ALLOW="")
 
@@ -136,6 +137,20 @@ async def test_a_blocked_person_is_ignored_everywhere_until_approved(bot, group,
     await owner.sends(f"/approve {bot.service.name}:{group.ben.user.id}")
     assert await bot.query("SELECT * FROM ratings") == []
     assert await group.ben.asks("hello") == "Hello."
+
+
+@pytest.mark.env(KIBITZ_ALLOW="*")
+async def test_questions_that_were_waiting_at_a_block_cost_nothing(group, model, owner):
+    slow = model.will_say("One.", held=True)
+    for number in range(5):
+        await group.ben.says(f"@kibitz_bot question {number}")
+    await slow.requested()
+    await group.bot.caught_up()
+    await owner.says(f"/block {group.ben.user.id}")
+    await eventually(lambda: owner.chat.room.shown)
+    slow.release()
+
+    assert await group.replies() == ["One."]
 
 
 async def test_a_blocked_group_hears_nothing_more(group, owner):

@@ -7,6 +7,8 @@ from tests.standins.server import eventually
 
 pytestmark = [pytest.mark.only("telegram"), pytest.mark.env(KIBITZ_ALLOW="")]
 
+REMIND = ("remind", {"text": "water the fern", "when": "in 2 hours"})
+
 
 @pytest.fixture
 async def owner(bot):
@@ -52,7 +54,7 @@ async def test_everything_moves_once_though_it_is_announced_twice(bot, group, mo
     await group.admin.sends("/kb add The wifi password is tangerine-42.")
     await group.admin.sends("/recipe add tldr Sum up: {text}")
     await group.ben.says("my code is 4417")
-    model.will_call("remind", text="book the room", when="in 2 hours")
+    model.will_call_all(REMIND)
     await group.ana.asks("remind us in 2 hours")
 
     upgrade(group)
@@ -63,7 +65,7 @@ async def test_everything_moves_once_though_it_is_announced_twice(bot, group, mo
     assert [step.request.text.count(each) for each in ("pirate", "4417")] == [1, 1]
     assert "tangerine-42" in step.request.last
     assert "/tldr" in await group.admin.sends("/recipe list")
-    assert (await group.ana.sends("/reminders")).count("book the room") == 1
+    assert (await group.ana.sends("/reminders")).count("water the fern") == 1
     assert "Questions: 2" in await group.admin.sends("/stats")
     assert await left_behind(bot, old) == []
     assert await owner.chat.replies() == []
@@ -85,7 +87,7 @@ async def test_a_failed_send_reveals_the_move_and_the_answer_arrives_once(bot, g
 
 async def test_a_turn_in_flight_finishes_in_the_new_group(bot, group, model):
     await group.admin.sends("/reset")
-    old, slow = group.room.chat, model.will_call("remind", held=True, text="book the room", when="in 2 hours")
+    old, slow = group.room.chat, model.will_call_all(REMIND, held=True)
     await group.ana.says("@kibitz_bot remind us in 2 hours")
     await slow.requested()
     upgrade(group)
@@ -93,7 +95,7 @@ async def test_a_turn_in_flight_finishes_in_the_new_group(bot, group, model):
     slow.release()
 
     assert len(await group.replies()) == 1
-    assert "book the room" in await group.ana.sends("/reminders")
+    assert "water the fern" in await group.ana.sends("/reminders")
     assert await left_behind(bot, old) == []
 
 
