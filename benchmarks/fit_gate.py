@@ -13,7 +13,7 @@ import json
 import random
 import warnings
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -38,13 +38,15 @@ KEPT = {True: 0.955, False: 0.75}  # Of answerable questions: by meaning, and by
 
 # How much each kind of case counts, by its kind and whether passages are wanted.
 RELEVANCE = {
-    ("set", True): 6, ("set", False): 3, ("part of a set", True): 1, ("part of a set", False): 0.7,
+    ("set", True): 6, ("set", False): 3.5, ("part of a set", True): 1, ("part of a set", False): 0.7,
     ("set twice", True): 1, ("set twice", False): 0.5, ("notes", True): 2, ("notes", False): 0.7,
-    ("one note", True): 2, ("one note", False): 0.7, ("notes in a set", True): 1.5,
-    ("small talk", False): 8, ("small talk in all sets", False): 2, ("elsewhere", False): 1,
+    ("one note", True): 3, ("one note", False): 0.7, ("notes in a set", True): 2,
+    ("set without keywords", True): 2, ("set without keywords", False): 0.7,
+    ("small talk", False): 11, ("small talk in all sets", False): 3, ("elsewhere", False): 1.3,
 }  # fmt: skip
+WHOLE_SETS = ("set", "set without keywords")
 FOLLOW_UP = {
-    ("follow-up", True): 2.5, ("small talk in context", False): 10, ("elsewhere in context", False): 1,
+    ("follow-up", True): 3.5, ("small talk in context", False): 10, ("elsewhere in context", False): 1,
     ("new subject", False): 1,
 }  # fmt: skip
 
@@ -95,6 +97,12 @@ class Examiner:
         self.cases.append(Case(kind, name, fold, query, await evidence(query), list(right), earlier))
 
 
+def without_keywords(case, index):
+    """As if it were asked in another script, so that every family teaches questions across languages."""
+    asked = replace(weigh([index], "", case.asked.meaning), keywords=case.asked.keywords)
+    return replace(case, kind="set without keywords", asked=asked)
+
+
 async def examine(examiner, sets):
     chance, ask = random.Random(0), examiner.ask
     families = sorted({name.partition("-")[0] for name in sets})
@@ -117,6 +125,8 @@ async def examine(examiner, sets):
         whole, twice = await examiner.index(passages), await examiner.index(passages * 2)
         for question, right in zip(questions, rights, strict=True):
             await ask("set", name, fold, whole, question["q"], right)
+            if examiner.by_meaning:
+                examiner.cases.append(without_keywords(examiner.cases[-1], whole))
             if chance.random() < 0.3:
                 await ask(
                     "set twice", name, fold, twice, question["q"], right + [at + len(found) for at in right]
@@ -206,7 +216,7 @@ def fit_network(cases, features, importance, hidden):
     weights = np.array(
         [
             importance[group]
-            / (names[group] * in_set[group, case.name] if case.kind == "set" else sizes[group])
+            / (names[group] * in_set[group, case.name] if case.kind in WHOLE_SETS else sizes[group])
             for group, case in zip(groups, cases, strict=True)
         ]
     )

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from knowledge.background import samples
-from knowledge.ranking import COSINE, COVERAGE, Evidence, Scores
+from knowledge.ranking import COSINE, COVERAGE, WHOLE, Evidence, Scores
 from knowledge.terms import fold
 
 WEIGHTS = Path(__file__).with_name("gate.json")
@@ -76,6 +76,7 @@ def judge(layers: Layers, features: Scores) -> float:
 
 
 def relevance_features(evidence: Evidence, ranking: Scores) -> Scores:
+    """Few on purpose: given every signal, the network learns to tell the sets that it is fitted on apart."""
     scores = evidence.signals @ ranking
     best, *rivals = top(scores, 16)
     # A passage that says the same as the best one is no rival to it.
@@ -85,16 +86,16 @@ def relevance_features(evidence: Evidence, ranking: Scores) -> Scores:
     size = np.log(min(len(scores), 200))
     return np.array(
         [
-            *evidence.signals[best],
+            scores[best],
             scores[best] - behind[0],
             scores[best] - np.mean(behind[:7]),
-            evidence.known,
             evidence.familiar,
             evidence.signals[:, COSINE].max(),
-            evidence.signals[best, COVERAGE] * evidence.known,
+            evidence.signals[best, COVERAGE],
             size,
-            1 / len(scores),
             *_manner(evidence),
+            1 / len(scores),
+            evidence.signals[best, WHOLE],
         ]
     )
 

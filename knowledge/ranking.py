@@ -19,7 +19,7 @@ COMMON_TERM = 0.1
 PRIOR_PASSAGES = 10  # Imagined passages without the term, so that one note's words still count as rare.
 
 SIGNALS = ("sentence", "whole", "question", "bm25", "heading", "cosine", "coverage")
-COSINE, COVERAGE = SIGNALS.index("cosine"), SIGNALS.index("coverage")
+WHOLE, COSINE, COVERAGE = map(SIGNALS.index, ("whole", "cosine", "coverage"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,8 +36,7 @@ class Evidence:
     """
 
     signals: Scores
-    known: float  # The share of the question's keywords that some passage has.
-    keywords: int  # How many it has, apart from common words.
+    keywords: int  # How many the question has, apart from common words.
     familiar: float  # The share of its common words that some passage has: low in another language.
     meaning: Meaning | None
 
@@ -72,7 +71,7 @@ def weigh(indexes: Sequence[Index], query: str, meaning: Meaning | None) -> Evid
     # The larger a collection, the better its own statistics tell which words are common.
     worth = np.where(common, (passages + COMMON_TERM * PRIOR_PASSAGES) / (passages + PRIOR_PASSAGES), 1)
     idf = worth * np.log1p((passages + PRIOR_PASSAGES - holders + 0.5) / (np.maximum(holders, 1) + 0.5))
-    total, known = max(idf.sum(), 1e-9), idf[holders > 0].sum()
+    total, known = idf.sum(), idf[holders > 0].sum()
     # At least one rare term's worth, or a question of common words would match in full.
     counted = max(known + UNKNOWN_TERM * (total - known), np.log1p(passages + PRIOR_PASSAGES))
     usual_length = max(sum(index.lengths.sum() for index in indexes) / passages, 1)
@@ -81,9 +80,7 @@ def weigh(indexes: Sequence[Index], query: str, meaning: Meaning | None) -> Evid
         for index, each in zip(indexes, matches, strict=True)
     ]
     familiar = np.count_nonzero(holders[common]) / (np.count_nonzero(common) + 1)
-    return Evidence(
-        np.concatenate(signals), float(known / total), int(np.count_nonzero(~common)), familiar, meaning
-    )
+    return Evidence(np.concatenate(signals), int(np.count_nonzero(~common)), familiar, meaning)
 
 
 def _signals(
