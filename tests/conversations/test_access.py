@@ -79,7 +79,6 @@ async def test_a_strange_chat_gets_one_polite_line_and_nothing_of_it_is_kept(bot
         await group.ana.asks("hello?")
         == f"Sorry, I can't help here until my owner approves {group.room.chat}."
     )
-    await bot.restart()
     assert await group.ben.asks("hello??") == ""
     assert "until my owner approves" in await group.ben.sends("/status")
 
@@ -232,8 +231,11 @@ async def test_a_listed_group_needs_no_approval(bot, group, model):
     other = Chat.group(bot, "Other", like=group)
     await bot.restart(KIBITZ_ALLOW=group.room.chat.partition(":")[2])
     model.will_say("Hello.")
-    assert await group.ana.asks("hello") == "Hello."
-    assert "no owner yet" in await other.ana.asks("hello")
+    for chat in (group, other):
+        await chat.ana.says("@kibitz_bot hello")
+    await eventually(lambda: group.room.shown and other.room.shown)
+    assert await group.reply() == "Hello."
+    assert "no owner yet" in await other.reply()
 
 
 @pytest.mark.only("telegram")

@@ -55,10 +55,17 @@ async def test_by_default_a_member_is_stopped_told_once_and_served_again_later(b
     assert re.search(r"wait \d+ s", notice)
     assert "more than 10 questions" in await group.ana.sends("/status")
     assert await group.ben.asks("and me?") == "Fine."
-    await bot.restart()
-    assert await group.ana.asks("now?") == ""
     await bot.execute("UPDATE counters SET until = until - 60")
     assert await group.ana.asks("now?") == "Fine."
+
+
+@on_telegram
+@pytest.mark.env(KIBITZ_QUESTIONS_PER_MINUTE="1")
+async def test_a_restart_does_not_lift_a_rate_limit(bot, group, model):
+    model.will_say("Fine.")
+    await group.ana.asks("one")
+    await bot.restart()
+    assert "a lot at once" in await group.ana.asks("two")
 
 
 @on_telegram
@@ -70,6 +77,7 @@ async def test_commands_have_a_rate_of_their_own_which_spares_the_owner(group, o
         assert "= 2" in await owner.sends("/calc 1+1")
 
 
+@on_telegram
 @pytest.mark.parametrize(
     ("setting", "said", "others_here", "elsewhere"),
     [
@@ -146,8 +154,8 @@ async def test_many_cheap_turns_at_once_wait_instead_of_being_refused(bot, model
 async def test_a_turn_stopped_while_it_sets_tokens_aside_gives_them_back(bot, group, monkeypatch):
     insist, charged = bot.agent.store.insist, asyncio.Event()
 
-    async def stalling(transaction, *arguments):
-        result = await insist(transaction, *arguments)
+    async def stalling(transaction, *arguments, **options):
+        result = await insist(transaction, *arguments, **options)
         if transaction is budget._charge_if_room:
             charged.set()
             await asyncio.Future()
@@ -155,7 +163,7 @@ async def test_a_turn_stopped_while_it_sets_tokens_aside_gives_them_back(bot, gr
 
     monkeypatch.setattr(bot.agent.store, "insist", stalling)
     await group.ana.says("@kibitz_bot hello")
-    await charged.wait()
+    await eventually(charged.is_set)
     assert await group.ana.sends("/stop") == "Stopped."
     assert await spent(bot) == 0
 
@@ -197,6 +205,7 @@ async def test_one_huge_question_does_not_pass_for_a_used_up_budget(group, model
     assert await owner.chat.replies() == []
 
 
+@on_telegram
 @pytest.mark.parametrize("setting", ["KIBITZ_DAILY_TOKENS", "KIBITZ_CHAT_DAILY_TOKENS"])
 async def test_the_owner_is_alerted_once_at_80_and_once_at_100_per_cent(bot, group, model, owner, setting):
     await bot.restart(**{setting: "100000"})

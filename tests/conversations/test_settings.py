@@ -4,6 +4,7 @@ import pytest
 
 from core.timezones import zone_named
 from tests.harness import Chat
+from tests.standins.server import eventually
 
 on_telegram = pytest.mark.only("telegram")
 
@@ -205,6 +206,7 @@ async def test_admins_pick_among_the_owners_models(bot, group, private, model):
     await group.ana.asks("hello")
     await private.ana.sends("hello")
     await bot.restart(KIBITZ_OTHER_MODELS="")
-    await group.ana.asks("hello")
+    await group.ana.says("@kibitz_bot hello")
+    await eventually(lambda: len(model.requests) == 3)
 
     assert [request.body["model"] for request in model.requests] == ["Big-One", "stand-in", "stand-in"]
