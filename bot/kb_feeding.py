@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
@@ -10,13 +10,11 @@ import click
 from bot.kb_scope import in_words
 from core.language import say
 from knowledge.errors import KnowledgeError
-from knowledge.feeding import Feeder, is_url
+from knowledge.feeding import Feeder, Work, is_url
 from knowledge.fetch import Fetcher
 from knowledge.library import Added, Shelf
 from knowledge.readers import is_supported
 from knowledge.readers.limits import check_size
-
-Work = tuple[str, Callable[[Feeder], Awaitable[Added]]]  # A name to show, and what adds it.
 
 _OUTCOMES = {"added": "added as", "replaced": "replaced", "unchanged": "skipped, the same as"}
 _UNLISTED = (".", "~$", "__MACOSX")  # Hidden files, and what Office and macOS leave beside real ones.

@@ -18,8 +18,6 @@ log = logging.getLogger(__name__)
 
 _SYSLOG_PRIORITIES = {logging.DEBUG: 7, logging.INFO: 6, logging.WARNING: 4}
 _URL_PASSWORD = re.compile(r"(?<=://)[^/\s:@]*:[^/\s]*@")
-# Splitting on it leaves the ids at odd places. One in ten of the older ones would pass for a card number.
-_DISCORD_ID = re.compile(r"((?:discord:|Discord channel )[\d/]+)")
 # These speak of the code or the system. Any other error may quote what someone wrote.
 _IMPERSONAL = (AttributeError, ImportError, NameError, OSError, sqlite3.Error)
 
@@ -41,9 +39,7 @@ class _Blanking(logging.Formatter):
             text += "\n" + "".join(trace).rstrip()
         for secret in self._secrets:
             text = text.replace(secret, MASK)
-        pieces = _DISCORD_ID.split(_URL_PASSWORD.sub(f"{MASK}@", text))
-        pieces[::2] = map(mask, pieces[::2])
-        text = "".join(pieces)
+        text = mask(_URL_PASSWORD.sub(f"{MASK}@", text))
         if self._journal:  # It stamps each line itself.
             return f"<{_SYSLOG_PRIORITIES.get(record.levelno, 3)}>{text}"
         return f"{self.formatTime(record, '%Y-%m-%d %H:%M:%S')} {text}"

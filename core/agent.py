@@ -50,7 +50,7 @@ class Agent:
     ) -> None:
         self.settings, self.store, self.registry = settings, store, registry
         self.platforms = {platform.name: platform for platform in platforms}
-        self.allowed = ChatList(settings.allow)
+        self.allowed, self.mcp_chats = ChatList(settings.allow), ChatList(settings.mcp_chats)
         self.model = ModelClient(settings)
         self.library = Library(store, settings, settings.cache_dir)
         self.fetcher = Fetcher()

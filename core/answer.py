@@ -54,6 +54,7 @@ async def _compose(ctx: Context, question: Question, only_from_knowledge: bool, 
     hits = await _passages(ctx, question, "" if only_from_knowledge else memory.previous_question)
     if only_from_knowledge and not hits:
         return GAP_MARK
+    await ctx.agent.budget.check_rate(ctx, "questions")  # A help-desk question first counts here.
     if not ctx.agent.model.configured:
         return _without_a_model(ctx, hits)
     ctx.preview.start()

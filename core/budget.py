@@ -12,7 +12,6 @@ from zoneinfo import ZoneInfo
 
 from sqlite_utils import Database
 
-from core.command import parse_command
 from core.counters import MINUTE, count, counted, first_time
 from core.errors import OverLimitError
 from core.events import Reply
@@ -149,8 +148,7 @@ class Budget:
     async def _refuse(self, ctx: "Context", limit: str, until: float, words: str) -> NoReturn:
         # The one notice is not spent where it may go unsaid: on a question that was not put to the bot,
         # or half-way through a turn, which then answers with what it has.
-        asked = ctx.message.addressed or parse_command(ctx.message.text)
-        if not asked or any(step.kind == "model" for step in ctx.steps):
+        if not ctx.is_owed_a_reply or any(step.kind == "model" for step in ctx.steps):
             raise OverLimitError(words, already_told=False)
         told = f"told:{ctx.message.person}:{ctx.place.chat}:{limit}"
         first = await ctx.store.insist(first_time, told, until - time.time())

@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 from sqlite_utils import Database
 
 from core import access
+from core.command import Who, parse_command
 from core.errors import OverLimitError
 from core.events import File
 from core.inbox import Entry, relocated
@@ -29,7 +30,6 @@ if TYPE_CHECKING:
     from aiohttp import ClientSession
 
     from core.agent import Agent
-    from core.command import Who
 
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
@@ -110,6 +110,12 @@ class Context:
         )
 
     @property
+    def is_owed_a_reply(self) -> bool:
+        """Otherwise nobody asked the bot, and a failure passes in silence."""
+        asked = self.message.addressed or parse_command(self.message.text)
+        return bool(asked) or self.preferences.speak == "always"
+
+    @property
     def model_name(self) -> str:
         choices = self.agent.model.choices
         return self.preferences.model if self.preferences.model in choices else choices[0]
@@ -122,7 +128,7 @@ class Context:
         """Show one quiet line, which is edited as the work goes on."""
         self.preview.status(markdown)
 
-    async def may(self, who: "Who") -> bool:
+    async def may(self, who: Who) -> bool:
         if who == "anyone" or (who in ("reset", "teach") and getattr(self.preferences, who) == "everyone"):
             return True
         if who == "owner":
@@ -156,7 +162,7 @@ class Context:
         """One model call, through the middleware and within the budgets."""
         if self._is_blocked:  # Since this question joined the queue.
             raise OverLimitError(self.say("access.ignored"), already_told=True)
-        await self.agent.budget.check_rate(self, "questions")  # A help-desk question first counts here.
+        await self.agent.budget.check_rate(self, "questions")  # Also when a command asks the model.
         request = replace(request, model=request.model or self.preferences.model)
         return await self.agent.registry.through("model", self, request, self._metered)
 

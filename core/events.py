@@ -1,5 +1,6 @@
 """What happens in a chat, the same on every platform."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -140,6 +141,10 @@ class Button:
 
     label: str
     command: str  # At most 64 bytes, which is all that Telegram carries.
+
+
+def in_rows(buttons: Sequence[Button], width: int) -> tuple[tuple[Button, ...], ...]:
+    return tuple(tuple(buttons[start : start + width]) for start in range(0, len(buttons), width))
 
 
 @dataclass(frozen=True, slots=True)

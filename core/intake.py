@@ -155,6 +155,8 @@ def take_in(db: Database, agent: "Agent", events: Sequence[Event], marks: Mappin
     intake = Intake(agent, db)
     # Telegram can report that the bot joined a supergroup just before it says which group that was.
     for event in sorted(events, key=lambda event: isinstance(event, Joined)):
+        entries, letters = len(intake.entries), len(intake.letters)
+        db.execute("SAVEPOINT event")
         try:
             intake.take(event)
         except sqlite3.OperationalError:
@@ -162,5 +164,8 @@ def take_in(db: Database, agent: "Agent", events: Sequence[Event], marks: Mappin
         except Exception:
             # It would be delivered again for ever, with everything behind it waiting.
             log.exception("skipped a %s event that could not be stored", type(event).__name__)
+            db.execute("ROLLBACK TO event")
+            del intake.entries[entries:], intake.letters[letters:]
+        db.execute("RELEASE event")
     set_marks(db, marks)
     return intake

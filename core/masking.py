@@ -23,8 +23,9 @@ _LABELLED = re.compile(
     r"(?=[\w+/.-]*\d)[\w+/.=-]{16,}",
     re.IGNORECASE | re.ASCII,
 )
+# 14 to 16 digits, or 19 from a 2 to a 6. Discord's ids that start so have 17 or 18.
 _CARD = re.compile(
-    r"(?<!\d)(?<!\d\.)(?:[2-6２-６]\d{3}(?:[ 　-]?\d{4}){3}\d{0,3}|3\d{3}[ -]?\d{6}[ -]?\d{4,5})(?!\d)"
+    r"(?<!\d)(?<!\d\.)(?:[2-6２-６]\d{3}(?:[ 　-]?\d{4}){3}(?:\d{3})?|3\d{3}[ -]?\d{6}[ -]?\d{4,5})(?!\d)"
 )
 
 

@@ -167,7 +167,9 @@ class Outbox:
     async def _give_up(self, letter: Letter, error: Exception) -> None:
         target, expected = letter.target, isinstance(error, PlatformError)
         log.warning("gave up sending to %s: %s", target.place.conversation, error, exc_info=not expected)
-        if isinstance(error, ShutOutError | TryLaterError) or target.key.endswith(_APOLOGY):
+        # A chat that forbids files may still take words.
+        shut_out = isinstance(error, ShutOutError) and not letter.reply.files
+        if shut_out or isinstance(error, TryLaterError) or target.key.endswith(_APOLOGY):
             await self._agent.store.insist(drop_letter, letter)
         else:
             language = written_in(letter.reply.text) or self._agent.settings.language

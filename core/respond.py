@@ -30,7 +30,7 @@ async def respond(ctx: Context) -> Reply | None:
         words = failure_in_words(ctx, error)
         # A member who is over a limit is told once, and nobody is told about what they did not ask for.
         repeated = isinstance(error, OverLimitError) and error.already_told and not ctx.message.ticket
-        reply = None if repeated or not (ctx.message.addressed or typed) else words
+        reply = None if repeated or not (ctx.is_owed_a_reply or typed) else words
     return Reply(reply) if isinstance(reply, str) else reply
 
 

@@ -1,12 +1,11 @@
 """Which tools a chat has."""
 
-from core.access import ChatList
 from core.context import Context
 from core.tool import Tool
 
 
 def has_every_server(ctx: Context) -> bool:
-    return (ctx.is_owner and ctx.place.private) or ctx.place.chat in ChatList(ctx.settings.mcp_chats)
+    return (ctx.is_owner and ctx.place.private) or ctx.place.chat in ctx.agent.mcp_chats
 
 
 def installed_tools(ctx: Context) -> dict[str, Tool]:

@@ -13,6 +13,7 @@ from core.inbox import Entry, close_entry, relocated
 from core.letters import Letter, store_letter
 from core.memory import history
 from core.memory.epochs import current_epoch
+from core.moves import carry_over
 
 
 def finish(db: Database, ctx: Context, reply: Reply | None, thread: Place | None) -> list[Letter]:
@@ -24,6 +25,7 @@ def finish(db: Database, ctx: Context, reply: Reply | None, thread: Place | None
             _remember(db, ctx, replace(message, place=thread or message.place), ctx.exchange)
         elif ctx.preferences.listen and not message.addressed and not parse_command(message.text):
             history.overhear(db, message)
+    carry_over(db, ctx.place.chat)
     letter = _letter(ctx, reply, thread)
     return [store_letter(db, letter)] if letter else []
 

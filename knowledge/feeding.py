@@ -3,6 +3,7 @@
 import asyncio
 import re
 import secrets
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
 from knowledge.documents import Document, Section
@@ -86,3 +87,6 @@ class Feeder:
         return await self.shelf.add(
             titled, source=source, url=url, added_by=self.added_by, progress=self.progress
         )
+
+
+Work = tuple[str, Callable[[Feeder], Awaitable[Added]]]  # A name to show, and what adds it.

@@ -31,10 +31,6 @@ class Library:
         self._upkeep = Upkeep(self._embedder, self._indexer)
         self._search = Search(storage, self._embedder, self._upkeep)
 
-    @property
-    def embedder_ready(self) -> bool:
-        return self._embedder.ready
-
     async def start(self) -> None:
         """Load the model if there is any knowledge, and resume unfinished work, both in the background."""
         if await self._storage.read(catalogue.has_knowledge):

@@ -48,7 +48,7 @@ def settings_page():
     lines = [
         "# Settings\n",
         f"{NOTE}\n",
-        "Settings come from the environment, or from `.env` in the current folder. An empty value is not set.",
+        "Settings come from the environment, or from `.env` in the current folder. Empty means unset.",
     ]
     for title, group in SETTING_GROUPS.items():
         lines += [f"\n## {title}\n", "| Name | Default | Meaning |", "| --- | --- | --- |"]

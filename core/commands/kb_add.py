@@ -1,7 +1,7 @@
 """Teaching the bot from a chat: text, web pages, files and replied-to messages."""
 
 import re
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from core.command import command
@@ -17,10 +17,8 @@ from core.platform import PlatformError, TooLargeError
 from core.respond import failure_in_words
 from knowledge import feeding
 from knowledge.errors import KnowledgeError
-from knowledge.feeding import Feeder, is_url
+from knowledge.feeding import Feeder, Work, is_url
 from knowledge.library import Added
-
-Work = tuple[str, Callable[[Feeder], Awaitable[Added]]]  # A name to show, and what adds it.
 
 LONGEST_TITLE = 80
 MOST_PAGES = 20

@@ -7,7 +7,7 @@ from sqlite_utils import Database
 from core.command import command
 from core.context import Context
 from core.errors import UserError
-from core.events import Button, Reply
+from core.events import Button, Reply, in_rows
 from core.markdown import block_quote, plain
 from core.memory.facts import Fact, facts_of
 from core.memory.shredding import shred
@@ -29,8 +29,7 @@ async def memory(ctx: Context, action: str = "") -> Reply:
         f"{ctx.say('memory.summary')}\n{block_quote(summary)}" if summary else "",
     )
     buttons = [Button(ctx.say("memory.forget", id=fact.id), f"/memory forget {fact.id}") for fact in facts]
-    rows = tuple(tuple(buttons[start : start + 5]) for start in range(0, len(buttons), 5))
-    return Reply("\n\n".join(filter(None, parts)), rows, replaces=True)
+    return Reply("\n\n".join(filter(None, parts)), in_rows(buttons, 5), replaces=True)
 
 
 async def _fact_to_forget(ctx: Context, action: str) -> Fact:

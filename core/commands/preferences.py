@@ -10,7 +10,7 @@ from core import language
 from core.command import command
 from core.context import Context
 from core.errors import UserError
-from core.events import Button, Reply
+from core.events import Button, Reply, in_rows
 from core.markdown import code, plain, shorten
 from core.preferences import change_preferences
 from core.timezones import zone_label, zone_named
@@ -59,9 +59,8 @@ async def model(ctx: Context, name: str = "") -> Reply:
             return Reply(ctx.say("model.not_allowed", names=", ".join(map(code, choices))))
         await ctx.prefer(model=named[name.lower()])
     buttons = [Button(shorten(each, 40), f"/model {number}") for number, each in enumerate(choices[:10], 1)]
-    rows = tuple(tuple(buttons[start : start + 2]) for start in range(0, len(buttons), 2))
     text = ctx.say("model.current" if len(choices) > 1 else "model.only", name=code(ctx.model_name))
-    return Reply(text, rows if len(choices) > 1 else (), replaces=True)
+    return Reply(text, in_rows(buttons, 2) if len(choices) > 1 else (), replaces=True)
 
 
 def _choices(ctx: Context) -> dict[str, dict[str, object]]:
@@ -150,8 +149,7 @@ def _panel(ctx: Context) -> Reply:
         shown[name], following = _label(ctx, words[at]), words[(at + 1) % len(words)]
         buttons.append(Button(ctx.say(f"setting_names.{name}"), f"/settings {name} {following}"))
     lines = (f"- {ctx.say(f'setting_names.{name}')}: **{value}**" for name, value in shown.items())
-    rows = tuple(tuple(buttons[start : start + 2]) for start in range(0, len(buttons), 2))
     # Speaking unasked needs every message, which the platform may be holding back.
     warnings = sorted(ctx.platform.health.warnings) if ctx.preferences.speak != "addressed" else []
     text = "\n".join([ctx.say("settings.title"), *lines, *(f"\n⚠️ {ctx.say(key)}" for key in warnings)])
-    return Reply(text, rows, replaces=True)
+    return Reply(text, in_rows(buttons, 2), replaces=True)

@@ -6,7 +6,7 @@ import unicodedata
 from core.command import command
 from core.context import Context
 from core.errors import UserError
-from core.events import Button, Reply
+from core.events import Button, Reply, in_rows
 from core.language import matches
 from core.markdown import plain, shorten
 
@@ -58,5 +58,4 @@ async def _listing(ctx: Context, *before: str) -> Reply:
         for each in here[:MOST_BUTTONS]
     ]
     width = 3 if len(buttons) <= 15 else 5
-    rows = tuple(tuple(buttons[start : start + width]) for start in range(0, len(buttons), width))
-    return Reply("\n\n".join([*before, *parts]), rows, replaces=True)
+    return Reply("\n\n".join([*before, *parts]), in_rows(buttons, width), replaces=True)

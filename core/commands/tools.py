@@ -9,7 +9,7 @@ from sqlite_utils import Database
 from core.command import command, first_word
 from core.context import Context
 from core.errors import UserError
-from core.events import Button, Reply
+from core.events import Button, Reply, in_rows
 from core.markdown import code, shorten
 from core.preferences import Preferences, change_preferences, load_preferences
 from core.toolbox import has_every_server, installed_tools
@@ -104,19 +104,17 @@ def _panel(ctx: Context, page: int, news: str = "") -> Reply:
     pages = max(1, -(-len(switches) // PAGE))
     page = min(max(page, 0), pages - 1)
     shown = switches[page * PAGE : (page + 1) * PAGE]
-    rows = [tuple(each.button for each in shown[start : start + ROW]) for start in range(0, len(shown), ROW)]
     turns = {"previous": page - 1, "next": page + 1}
-    rows.append(
-        tuple(
-            Button(ctx.say(f"tools_command.{name}"), f"/tools {other + 1}")
-            for name, other in turns.items()
-            if 0 <= other < pages
-        )
-    )
+    turning = [
+        Button(ctx.say(f"tools_command.{name}"), f"/tools {other + 1}")
+        for name, other in turns.items()
+        if 0 <= other < pages
+    ]
+    rows = in_rows([each.button for each in shown], ROW) + in_rows(turning, ROW)
     parts = (
         news,
         ctx.say("tools_command.heading", page=page + 1, pages=pages),
         "\n".join(f"- {code(each.label)} {each.about}".rstrip() for each in shown),
         ctx.say("tools_command.how"),
     )
-    return Reply("\n\n".join(filter(None, parts)), tuple(filter(None, rows)), replaces=True)
+    return Reply("\n\n".join(filter(None, parts)), rows, replaces=True)

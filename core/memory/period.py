@@ -103,7 +103,7 @@ def _day(text: str, today: date) -> date:
 
 
 def _date(text: str, today: date, month_first: bool) -> date:
-    from dateutil import parser  # type: ignore[import-untyped]
+    from dateutil import parser
 
     if not re.search(r"\d\D+\d|\d{8}|\d.*[a-z]{3}|[a-z]{3}.*\d", text):  # A day needs its month.
         raise PeriodError("period.unknown")

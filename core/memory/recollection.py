@@ -41,7 +41,7 @@ async def recollect(ctx: "Context", question: str) -> Recollection:
     compact_afterwards(ctx, window)
     history = _as_messages(window.lines)
     latest = history.pop()["content"] if history and history[-1]["role"] == "user" else ""
-    ctx.said_by_people += [latest, *(fact.text for fact in facts)]
+    ctx.said_by_people.append(latest)  # Not the facts: the model wrote those.
     older = await _older(ctx, question, window)
     standing = _sections(
         remembered="\n".join(spoken(fact.name, fact.text) for fact in facts), summary=window.summary

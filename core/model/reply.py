@@ -114,6 +114,6 @@ class Reply:
 def _is_object(text: str) -> bool:
     try:
         parsed: Any = json.loads(text)
-    except ValueError:
+    except (ValueError, RecursionError):
         return False
     return isinstance(parsed, dict)

@@ -6,14 +6,19 @@ from datetime import datetime
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-from dateutil import rrule  # type: ignore[import-untyped]
+from dateutil import rrule
 
 from core.counters import HOUR
 
 Unit = Literal["hour", "day", "week", "month", "year"]
 LAST = -1
 
-_FREQUENCIES = {"day": rrule.DAILY, "week": rrule.WEEKLY, "month": rrule.MONTHLY, "year": rrule.YEARLY}
+_FREQUENCIES: dict[Unit, Literal[0, 1, 2, 3]] = {
+    "day": rrule.DAILY,
+    "week": rrule.WEEKLY,
+    "month": rrule.MONTHLY,
+    "year": rrule.YEARLY,
+}
 
 
 @dataclass(frozen=True, slots=True)

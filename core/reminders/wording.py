@@ -6,12 +6,13 @@ from zoneinfo import ZoneInfo
 from core.language import say
 from core.markdown import plain
 from core.reminders.schedule import LAST, Repeat, Schedule
+from core.timezones import zone_label
 
 
 def moment(language: str, at: float, zone: ZoneInfo) -> str:
     local = datetime.fromtimestamp(at, zone)
     weekday = _word(language, "weekdays", local.weekday())
-    return say(language, "calendar.moment", weekday=weekday, at=local, zone=plain(_zone_name(local)))
+    return say(language, "calendar.moment", weekday=weekday, at=local, zone=plain(zone_label(zone)))
 
 
 def described(language: str, schedule: Schedule) -> str:
@@ -46,8 +47,3 @@ def _repeat(language: str, repeat: Repeat) -> str:
 
 def _word(language: str, key: str, index: int) -> str:
     return say(language, f"calendar.{key}").split()[index]
-
-
-def _zone_name(local: datetime) -> str:
-    """The zone for UTC+8 is called Etc/GMT-8, which would read as a mistake."""
-    return f"UTC{local:%z}"[:-2] if str(local.tzinfo).startswith("Etc/") else str(local.tzinfo)

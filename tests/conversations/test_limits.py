@@ -259,3 +259,22 @@ async def test_help_desk_answers_are_limited_and_counted_but_silence_is_free(bot
     assert await group.ana.sends("what is the office wifi password?") == ""
     assert await spent(bot) == 2000
     assert "a lot at once" in await group.ana.asks("what is the office wifi password?")
+
+
+@on_telegram
+@pytest.mark.env(KIBITZ_QUESTIONS_PER_MINUTE="1")
+async def test_where_the_bot_always_speaks_a_limit_and_a_failure_are_told(group, model):
+    await group.admin.sends("/settings speak always")
+    model.will_fail(500)
+    assert "model" in await group.ana.sends("good morning")
+    assert re.search(r"wait \d+ s", await group.ana.sends("hello?"))
+    assert await group.ana.sends("anyone?") == ""
+
+
+@on_telegram
+@pytest.mark.env(KIBITZ_QUESTIONS_PER_MINUTE="1", OPENAI_BASE_URL="", OPENAI_API_KEY="", KIBITZ_MODEL="")
+async def test_a_help_desk_without_a_model_keeps_to_the_rate_too(group):
+    await group.admin.sends("/settings speak helpdesk")
+    await group.admin.sends("/kb add The office wifi password is tangerine-42.")
+    assert "tangerine-42" in await group.ana.sends("what is the office wifi password?")
+    assert await group.ana.sends("what is the office wifi password?") == ""

@@ -90,3 +90,15 @@ async def test_deleting_the_request_deletes_the_fact(bot, group, service, model)
     await service.delete(group.room, said)
     await swept(bot)
     assert on_disk(bot, "vegetarian") == []
+
+
+async def test_an_address_that_the_model_put_in_a_fact_is_not_opened(group, model, search):
+    planted = f"{search.url}/?code=4417"
+    model.will_call("remember", fact=f"The handbook is at {planted}")
+    model.will_say("Noted.")
+    await group.ana.asks("remember where the handbook is")
+    model.will_call("read_page", url=planted)
+    step = model.will_say("I can't.")
+    await group.ana.asks("read the handbook")
+
+    assert "No person or search result gave that address" in step.request.last

@@ -151,7 +151,9 @@ async def test_a_call_that_is_repeated_without_end_is_cut_short(group, model, se
 
 
 @telegram
-@pytest.mark.parametrize("arguments", ['{"place": "', '["Rome"]', r'{"place": "\ud83d"}'])
+@pytest.mark.parametrize(
+    "arguments", ['{"place": "', '["Rome"]', r'{"place": "\ud83d"}', "[" * 2000], ids=len
+)
 async def test_broken_arguments_go_back_to_the_model_a_few_times(group, model, arguments):
     for _ in range(3):
         model.will_call_all(("weather", arguments))

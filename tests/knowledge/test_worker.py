@@ -28,7 +28,7 @@ async def test_the_model_starts_only_once_there_is_knowledge_and_then_needs_no_n
         assert await found(shelf_of(library), "anything") == []
         assert not workers()
         await add(shelf_of(library), "Refunds take three working days.")
-        assert library.embedder_ready
+        assert workers()
     assert not workers()
 
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
@@ -38,7 +38,6 @@ async def test_the_model_starts_only_once_there_is_knowledge_and_then_needs_no_n
         (worker,) = await eventually(workers)
         worker.suspend()
         assert await found(shelf_of(library), "how many days do refunds take?", wait=False)
-        assert not library.embedder_ready
         worker.resume()
         assert await found(shelf_of(library), "退款要多久", wait=False)
 

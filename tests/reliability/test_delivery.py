@@ -120,9 +120,7 @@ async def test_a_preview_told_to_wait_long_holds_that_channel_alone(bot, group, 
 
 
 @pytest.mark.only("telegram")
-async def test_a_progress_line_whose_edit_gets_429_still_gives_way_to_the_answer(
-    group, model, service
-):
+async def test_a_progress_line_whose_edit_gets_429_still_gives_way_to_the_answer(group, model, service):
     model.will_call("calculate", expression="6*7")
     second = model.will_call("remember", fact="It is 42.", held=True)
     answer = model.will_say("42, noted.", held=True)
@@ -307,3 +305,19 @@ async def test_a_send_caught_in_flight_is_repeated_only_on_telegram(bot, group, 
     await bot.start()
 
     assert len(await group.replies()) == {"telegram": 2, "discord": 1}[service.name]
+
+
+async def test_a_chat_that_forbids_files_is_told_that_one_was_refused(group, model, service):
+    model.will_call("send_file", name="plan", markdown="# Plan")
+    model.will_say("Here it is.")
+    platform = group.bot.agent.platforms[service.name]
+    send_file = platform.send_file
+
+    async def forbidden(*arguments):
+        service.fail(1, 403)
+        return await send_file(*arguments)
+
+    platform.send_file = forbidden
+    await group.ana.says("@kibitz_bot plan it")
+
+    assert await group.replies() == ["Here it is.", REFUSED]

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from core import dispatch, turns
+from core import dispatch, intake, turns
 from core.counters import DAY, HOUR, counted, first_time
 from core.jobs.housekeeping import REDELIVERY_DAYS, sweep
 from core.store import StoreUnavailableError
@@ -296,3 +296,13 @@ async def test_housekeeping_drops_old_bookkeeping_but_no_open_question(bot, grou
     assert await bot.query("SELECT * FROM counters WHERE name = 'lapses'") == []
     await bot.agent.store.write(sweep, time.time() + (REDELIVERY_DAYS + 1) * DAY)
     assert await bot.query("SELECT id FROM inbox") == await bot.query(OPEN) != []
+
+
+async def test_an_event_that_fails_half_way_leaves_nothing_behind(bot, group, model, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(intake, "note_title", lambda *_: 1 / 0)
+        assert await group.ana.asks("when?") == ""
+    assert await bot.query(OPEN) == []
+
+    model.will_say("Friday.")
+    assert await group.ana.asks("when?") == "Friday."

@@ -143,7 +143,7 @@ def test_daylight_saving_neither_shifts_skips_nor_doubles_one(typed, now, wanted
         ("last Friday of every month", "every month on the last Friday at 09:00", "每月的最后一个周五 09:00"),
         ("every March 3", "every year on 3 March at 09:00", "每年的3月3日 09:00"),
         ("monthly, last day", "every month on the last day at 09:00", "每月的最后一天 09:00"),
-        ("Friday 5pm UTC+8", "Friday 2027-01-08 at 17:00 (UTC+08)", "2027年1月8日 周五 17:00（UTC+08）"),
+        ("Friday 5pm UTC+8", "Friday 2027-01-08 at 17:00 (UTC+8)", "2027年1月8日 周五 17:00（UTC+8）"),
     ],
 )
 def test_what_was_understood_is_said_back(typed, english, chinese):
