@@ -25,7 +25,7 @@ OLD_NEWS = "the boiler was serviced by Okafor"
 VECTORS_A_DOCUMENT = 50
 
 _MESSAGE = "INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL)"
-_TURN = "INSERT INTO turns VALUES (?2, ?3, ?4, ?1, ?5, ?6, ?7, 1, ?8, ?9, '[]', '[]', 0)"
+_TURN = "INSERT INTO turns VALUES (?2, ?3, ?4, ?1, ?5, ?6, ?7, 1, ?8, ?9, '[]', '[]', '[]', 0)"
 
 
 @cache

@@ -105,6 +105,7 @@ def _latest(ctx: Context, question: Question, memory: Recollection, hits: list[H
         clock(datetime.now(ctx.zone)),
         memory.recalled,
         tagged("passages", ctx.sources.add_passages(hits)) if hits else "",
+        tagged("last_results", ctx.sources.add_earlier(memory.lookups)) if memory.lookups else "",
         *question.documents,
         spoken(ctx.message.sender.name + quoted(ctx), question.text),
     )

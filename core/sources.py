@@ -1,6 +1,7 @@
 """Numbered sources. The model cites numbers; the list is built here, so it cannot invent an entry."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from core.citations import replace_citations, without_own_list
@@ -16,6 +17,10 @@ class Source:
     title: str
     url: str = ""
     knowledge: bool = False
+    credited: bool = False  # Its `url` is a credit for data, and no page for the model to open.
+
+
+Lookup = tuple[Source, str]  # What a source other than the knowledge said.
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,21 +33,26 @@ class Cited:
 class Sources:
     def __init__(self) -> None:
         self._texts: dict[Source, str] = {}
-        self._credited: list[Source] = []
+        self._lookups: list[Lookup] = []
 
     def add(self, title: str, url: str, text: str, *, knowledge: bool = False, credited: bool = False) -> str:
         """Register a source, and return `text` under the number that the model should cite.
 
         A `credited` one is listed even if it is not cited, as a data licence may demand.
         """
-        source = Source(title, url, knowledge)
-        self._credited += [source] if credited else []
-        self._texts[source] = f"{self._texts.get(source, '')}\n{text}"
-        address = f" ({url})" if url and not knowledge else ""
-        return f"[{list(self._texts).index(source) + 1}] {title}{address}\n{text}"
+        source = Source(title, url, knowledge, credited)
+        self._lookups += [] if knowledge else [(source, text)]
+        return self._numbered(source, text)
 
     def add_passages(self, hits: list[Hit]) -> str:
         return "\n\n".join(self.add(title_of(hit), hit.url or "", hit.text, knowledge=True) for hit in hits)
+
+    def add_earlier(self, lookups: list[Lookup]) -> str:
+        """They can be cited again, but are not this turn's own, or they would never grow old."""
+        return "\n\n".join(self._numbered(source, text) for source, text in lookups)
+
+    def looked_up(self, cited: Collection[Source]) -> list[Lookup]:
+        return [(source, text) for source, text in dict.fromkeys(self._lookups) if source in cited]
 
     @property
     def urls(self) -> list[str]:
@@ -60,8 +70,14 @@ class Sources:
         text = replace_citations(answer, question, texts, renumbered).strip()
         bare = replace_citations(answer, question, texts, lambda _: "").strip()
         sources = tuple(used) or (self._evidently_used(bare, question) if guess and supplied else ())
-        sources = tuple(dict.fromkeys((*sources, *self._credited)))
+        credits = (source for source, _ in self._lookups if source.credited)
+        sources = tuple(dict.fromkeys((*sources, *credits)))
         return Cited(f"{text}\n\n{source_list(sources)}" if sources and text else text, bare, sources)
+
+    def _numbered(self, source: Source, text: str) -> str:
+        self._texts[source] = f"{self._texts.get(source, '')}\n{text}"
+        address = f" ({source.url})" if source.url and not (source.knowledge or source.credited) else ""
+        return f"[{list(self._texts).index(source) + 1}] {source.title}{address}\n{text}"
 
     def _evidently_used(self, answer: str, question: str) -> tuple[Source, ...]:
         """Small models answer from a passage without citing it; its words in the answer give that away."""

@@ -11,7 +11,7 @@ from core.context import Context, Exchange
 from core.events import Message, Place, Reply
 from core.inbox import Entry, close_entry, relocated
 from core.letters import Letter, store_letter
-from core.memory import history
+from core.memory import history, lookups
 from core.memory.epochs import current_epoch
 from core.moves import carry_over
 
@@ -54,12 +54,13 @@ def _letter(ctx: Context, reply: Reply | None, thread: Place | None) -> Letter |
 def _remember(db: Database, ctx: Context, message: Message, exchange: Exchange) -> None:
     place, turn = message.place, ctx.entry.id
     db.execute(
-        "INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         [
             *(turn, place.chat, place.conversation, place.own_collection, message.person, message.id),
             *(message.at, time.monotonic() - ctx.began, exchange.question, exchange.answer),
             json.dumps([asdict(source) for source in exchange.sources], ensure_ascii=False),
             json.dumps([asdict(step) for step in ctx.steps], ensure_ascii=False),
+            lookups.stored(ctx.sources.looked_up(exchange.sources)),
             exchange.gap,
         ],
     )

@@ -12,10 +12,12 @@ from core import language
 from core.memory.compaction import compact_afterwards
 from core.memory.facts import Fact, facts_of
 from core.memory.lines import Line, spoken
+from core.memory.lookups import latest_lookups
 from core.memory.recall import recall
 from core.memory.window import Window, read_window, room_in, show_after
 from core.model.messages import Json
 from core.prompt import tagged
+from core.sources import Lookup
 
 if TYPE_CHECKING:
     from core.context import Context
@@ -31,11 +33,13 @@ class Recollection:
     history: list[Json]  # User and assistant messages in turn, from a user's to an assistant's.
     recalled: str  # Older messages that the question points at, and what was said since the last answer.
     previous_question: str  # What a short follow-up follows.
+    lookups: list[Lookup]
 
 
 async def recollect(ctx: "Context", question: str) -> Recollection:
     conversation = ctx.place.conversation
-    window, facts = await ctx.store.read(_read, conversation, room_in(ctx.agent.model.context_tokens or 4096))
+    room = room_in(ctx.agent.model.context_tokens or 4096)
+    window, facts, lookups = await ctx.store.read(_read, conversation, room)
     if window.overflowed:
         ctx.store.later(show_after, conversation, window.shown_after)
     compact_afterwards(ctx, window)
@@ -47,11 +51,12 @@ async def recollect(ctx: "Context", question: str) -> Recollection:
         remembered="\n".join(spoken(fact.name, fact.text) for fact in facts), summary=window.summary
     )
     previous = next((line.text for line in reversed(window.lines) if line.person == ctx.message.person), "")
-    return Recollection(standing, history, f"{_sections(earlier=older)}\n{latest}".strip(), previous)
+    return Recollection(standing, history, f"{_sections(earlier=older)}\n{latest}".strip(), previous, lookups)
 
 
-def _read(db: Database, conversation: str, room: int) -> tuple[Window, list[Fact]]:
-    return read_window(db, conversation, room), facts_of(db, conversation)
+def _read(db: Database, conversation: str, room: int) -> tuple[Window, list[Fact], list[Lookup]]:
+    window = read_window(db, conversation, room)
+    return window, facts_of(db, conversation), latest_lookups(db, window.lines)
 
 
 def _sections(**texts: str) -> str:

@@ -19,7 +19,11 @@ log = logging.getLogger(__name__)
 
 LARGEST_REWRITE = 8 << 20  # Bytes. Everything waits for a rewrite, so a larger one is left for a lull.
 AMONG = "IN (SELECT value FROM json_each(?))"  # Takes a JSON list.
-_TEXT_COLUMNS = {"messages": ("name", "text"), "turns": ("question", "answer", "steps"), "facts": ("text",)}
+_TEXT_COLUMNS = {
+    "messages": ("name", "text"),
+    "turns": ("question", "answer", "steps", "lookups"),
+    "facts": ("text",),
+}
 
 
 def blank(db: Database, table: str, ids: Sequence[int]) -> None:

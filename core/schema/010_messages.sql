@@ -49,6 +49,7 @@ CREATE TABLE turns (
     answer TEXT NOT NULL,
     sources TEXT NOT NULL,  -- JSON.
     steps TEXT NOT NULL,  -- JSON.
+    lookups TEXT NOT NULL,  -- JSON. What its sources said, for a follow-up.
     gap INTEGER NOT NULL
 );
 CREATE INDEX turns_by_conversation ON turns (conversation, id);

@@ -32,6 +32,36 @@ def _number(request, title):
     return request.text.partition(f"] {title}")[0][-1]
 
 
+async def test_a_follow_up_can_cite_the_forecast_until_it_is_old(bot, group, private, model):
+    model.will_call("weather", place="Beijing")
+    model.will_say("Mild.")
+    await group.ana.asks("weather in Beijing?")
+    await bot.restart()
+    step = model.will_say("Light rain [1].")
+    assert await group.ben.asks("and tomorrow?") == "Light rain [1].\n\n[1] Open-Meteo"
+    assert "Tomorrow, Saturday 2027-01-09: light rain" in step.request.last
+
+    model.otherwise = "You're welcome."
+    assert await group.ben.asks("thanks") == "You're welcome."
+    await private.ana.sends("and tomorrow?")
+    await bot.execute("UPDATE messages SET at = at - 601")
+    await group.ben.asks("and Sunday?")
+    assert ["2027-01-09" in request.text for request in model.requests[-3:]] == [True, False, False]
+
+
+@pytest.mark.parametrize("command", ["/reset", "/forgetme"])
+async def test_what_was_looked_up_is_erased_with_its_answer(bot, group, model, command):
+    model.will_call("weather", place="Beijing")
+    model.will_say("Mild.")
+    await group.admin.asks("weather?")
+    await group.admin.sends(command)
+    step = model.will_say("Where?")
+    await group.ben.asks("and tomorrow?")
+
+    assert "Beijing" not in step.request.text
+    assert b"Beijing" not in b"".join(file.read_bytes() for file in bot.settings.data_dir.glob("kibitz.db*"))
+
+
 async def test_a_search_feeds_a_calculation(group, model, search):
     search.knows("Fahrenheit", ("Converting", "https://example.org/f", "F = C × 9/5 + 32"))
     model.will_call("web_search", query="Celsius to Fahrenheit formula")

@@ -4,6 +4,7 @@ REAL_MODEL_DOCUMENT may name a Markdown article on oxygen to learn from. Run wit
 """
 
 import os
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,11 @@ def extra_env():
     }
 
 
+@pytest.fixture(autouse=True)
+def forecast_starts_today(monkeypatch):
+    monkeypatch.setattr("tests.standins.weather.TODAY", datetime.now(UTC).date())
+
+
 async def ask(member, text):
     answer = await member.asks(text)
     print(f"\n> {text}\n{answer}")
@@ -35,11 +41,13 @@ async def ask(member, text):
 
 
 async def test_a_tool_question_and_its_follow_up(group):
-    assert "Open-Meteo" in await ask(group.ana, "What's the weather in Beijing?")
-    assert "weather" in await group.ana.sends("/why")
+    """The forecast is the stand-in's: 21 °C now, and light rain with a high of 22 °C tomorrow."""
+    now = await ask(group.ana, "What's the weather in Beijing?")
+    assert all(each in now for each in ("21", "Open-Meteo"))
+    assert "couldn't finish" not in now
 
-    await ask(group.ana, "and in Shanghai?")
-    assert "Shanghai" in await group.ana.sends("/why")
+    tomorrow = await ask(group.ana, "and tomorrow?")
+    assert all(each in tomorrow for each in ("rain", "22", "Open-Meteo"))
 
 
 async def test_a_cited_answer_from_a_file(group):
