@@ -62,7 +62,7 @@ async def _compose(ctx: Context, question: Question, only_from_knowledge: bool, 
     ctx.said_by_people[:] = _said_by_people(ctx, question, memory)
     # What is shown early could not be changed by middleware, or taken back for silence.
     streams = not (only_from_knowledge or ctx.agent.registry.wraps("turn", "model"))
-    show = (lambda so_far: ctx.preview.stream(for_preview(so_far))) if streams else None
+    show = (lambda so_far: ctx.preview.stream(lambda: for_preview(so_far()))) if streams else None
     request = ModelRequest(messages, question_at=len(messages) - 1, on_text=show)
     return await plan(ctx, request, {} if only_from_knowledge else await tools_for(ctx))
 

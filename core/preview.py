@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -27,7 +28,8 @@ class Preview:
         self._platform = agent.platforms[self._place.platform]
         self._manners = self._platform.manners(self._place)
         self._typing = agent.typing[self._place.platform]
-        self._wanted = self._current = ""
+        self._wanted: Callable[[], str] = lambda: ""
+        self._current = ""
         self._parts: dict[int, Part] = {}
         self._busy = asyncio.Lock()
         self._task: asyncio.Task[None] | None = None
@@ -43,11 +45,12 @@ class Preview:
             self._task = self._agent.spawn(self._keep_up())
 
     def status(self, markdown: str) -> None:
-        self._wanted = markdown
+        self._wanted = lambda: markdown
 
-    def stream(self, markdown: str) -> None:
-        if self._manners.streaming != "none" and len(markdown) <= QUICK_TO_RENDER:
-            self._wanted = markdown
+    def stream(self, so_far: Callable[[], str]) -> None:
+        """`so_far` is called only when a preview is due."""
+        if self._manners.streaming != "none":
+            self._wanted = so_far
 
     async def close(self) -> None:
         self._closed = True
@@ -64,9 +67,10 @@ class Preview:
                 await self._typing.acquire()
                 self._agent.spawn(self._type())
             await asyncio.sleep(self._manners.preview_seconds)
-            if self._wanted.strip() and self._wanted != self._current and not self._typing_only:
+            wanted = "" if self._typing_only else self._wanted()
+            if wanted.strip() and wanted != self._current and len(wanted) <= QUICK_TO_RENDER:
                 async with self._busy:
-                    await self._try_to_show(self._wanted)
+                    await self._try_to_show(wanted)
 
     async def _type(self) -> None:
         try:

@@ -89,7 +89,8 @@ class Registry:
         return None
 
     def family(self, word: str) -> list[Command]:
-        return [each for name, each in self.commands.items() if name.startswith(f"{word} ")]
+        members = (self.commands[name] for name in sorted(self.commands) if name.startswith(f"{word} "))
+        return [each for each in members if not each.hidden]
 
     def wraps(self, *stages: Stage) -> bool:
         return any(each.stage in stages for each in self.middleware)

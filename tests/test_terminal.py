@@ -98,3 +98,7 @@ async def test_with_no_model_the_welcomes_three_things_work(offline):
     assert f"> {WIFI}" in said
     assert "kibitz setup" in said
     assert said.rstrip().strip("*").endswith("12")
+
+
+async def test_the_terminal_is_not_among_the_chats_to_approve(offline):
+    assert "no chats to list" in await chat(offline, "/calc 1", "/chats")

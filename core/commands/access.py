@@ -52,6 +52,8 @@ async def chats(ctx: Context, page: str = "") -> Reply:
         return Reply(ctx.say("command.private_only"))
     number = max(int(page), 1) if page.isdecimal() and len(page) < 9 else 1
     rows = await ctx.store.read(_page, number)
+    if not rows:
+        return Reply(ctx.say("access.no_chats"))
     lines: list[str] = []
     buttons: list[tuple[Button, ...]] = []
     for chat, title, label, state in rows[:PAGE]:
@@ -91,8 +93,8 @@ def _approve(db: Database, ctx: Context, chat: str) -> list[Letter]:
 
 def _page(db: Database, number: int) -> list[tuple[str, str, str, str | None]]:
     query = (
-        "SELECT chat, title, access FROM chats WHERE title != '' OR access NOT NULL"
+        "SELECT chat, title, access FROM chats WHERE (title != '' OR access NOT NULL) AND chat != ?"
         " ORDER BY access IS NOT 'waiting', title LIMIT ? OFFSET ?"
     )
-    rows = db.execute(query, [PAGE + 1, (number - 1) * PAGE]).fetchall()
+    rows = db.execute(query, [access.TERMINAL.chat, PAGE + 1, (number - 1) * PAGE]).fetchall()
     return [(chat, title, chat_label(db, chat), state) for chat, title, state in rows]

@@ -72,7 +72,9 @@ def _card(ctx: Context, gap: gaps.Gap) -> Reply:
         f"{gaps.MARK} #{gap.number} · {times}",
         *map(block_quote, gap.wordings),
         *([ctx.say("kb.stay_open", count=unshown)] if unshown else []),
-        ctx.say("kb.reply_to_answer" if len(gap.wordings) == 1 else "kb.reply_to_answer_all"),
+        ctx.say(
+            "kb.reply_to_answer" if len(gap.wordings) == 1 else "kb.reply_to_answer_all", number=gap.number
+        ),
     )
     return Reply("\n\n".join(parts), ((Button(ctx.say("kb.dismiss"), f"/kb dismiss {gap.number}"),),))
 

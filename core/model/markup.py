@@ -42,8 +42,10 @@ def read(text: str, finished: bool = True) -> Written:
     return written
 
 
-def preview(text: str) -> str:
+def preview(text: str, begins_thinking: bool = False) -> str:
     """What can be shown of an unfinished text, whose end may be the start of a tag."""
+    if begins_thinking and "</think>" not in text:
+        return ""
     start = text.rfind("<")
     if start >= 0 and any(tag.startswith(text[start:]) for tag in _TAGS if tag != text[start:]):
         text = text[:start]

@@ -18,8 +18,9 @@ class ModelRequest:
     # history, which is dropped from its old end when the context is too small.
     question_at: int = 1
     max_tokens: int | None = None
-    # Called with all the visible text so far. After a retry it starts again from the beginning.
-    on_text: Callable[[str], None] | None = None
+    # Given a function that returns all the visible text so far, since working that out for every chunk
+    # would take quadratic time. After a retry the text starts again from the beginning.
+    on_text: Callable[[Callable[[], str]], None] | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 from dataclasses import replace
+from functools import partial
 
 from core.model import markup
 from core.model.dialect import Dialect
@@ -76,16 +77,15 @@ class Model:
                 return reply.completion(sent, self.name, bill.usage, saw_images)
 
     async def _ask(self, request: ModelRequest, body: Json, bill: Bill) -> Reply:
-        reply, shown, began = Reply(), "", False
+        reply, began = Reply(), False
 
         def on_chunk(chunk: Json) -> None:
-            nonlocal shown, began
+            nonlocal began
+            length = len(reply.content)
             reply.add(chunk)
             began = True
-            if request.on_text and (not self._begins_thinking or "</think>" in reply.content):
-                text = markup.preview(reply.content)
-                if text != shown:
-                    request.on_text(shown := text)
+            if request.on_text and len(reply.content) > length:
+                request.on_text(partial(markup.preview, reply.content, self._begins_thinking))
 
         try:
             await self._service.chat(body, on_chunk)

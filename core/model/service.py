@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import itertools
 import json
 import ssl
 from collections.abc import AsyncIterator, Callable
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 # A pool looks over all its connections twice for each request, so many small pools beat one large one.
 CALLS_PER_POOL = 8
+CHUNKS_AT_ONCE = 200
 CONNECT_SECONDS = 10
 KEEP_ALIVE_SECONDS = 60
 
@@ -66,7 +68,10 @@ class Service:
                 if stream.response.headers.get("content-type", "").startswith("application/json"):
                     on_chunk(json.loads(await stream.response.aread()))
                     return
+                pauses = itertools.cycle([False] * CHUNKS_AT_ONCE + [True])
                 async for chunk in stream:
+                    if next(pauses):  # Reading what is already buffered lets nothing else run.
+                        await asyncio.sleep(0)
                     silence.reschedule(asyncio.get_running_loop().time() + self._timeout)
                     on_chunk(chunk)
 

@@ -1,4 +1,5 @@
 import io
+import re
 import zipfile
 
 import pytest
@@ -92,3 +93,10 @@ async def test_a_staff_channel_never_feeds_a_public_one(group):
     await assert_cannot_see_the_door_code(group)
     assert "8812" in await staff.admin.sends("/kb search door code")
     assert "channel that everyone can see" in await staff.admin.sends("/kb link")
+
+
+async def test_kb_alone_lists_what_people_can_type_in_order(group):
+    names = re.findall(r"/kb (\w+)", await group.ana.sends("/kb"))
+    assert names == sorted(names)
+    assert "add" in names
+    assert not {"dismiss", "confirm"} & set(names)

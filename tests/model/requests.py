@@ -24,3 +24,13 @@ def asking(question="Hello?", history=(), since=(), **options):
 def following(completion, **options):
     results = [{"role": "tool", "tool_call_id": call.id, "content": "Sunny"} for call in completion.calls]
     return asking(since=[completion.message, *results], **options)
+
+
+def noting(previews):
+    """An `on_text` that lists each different preview that could be shown."""
+
+    def note(so_far):
+        if so_far() and [so_far()] != previews[-1:]:
+            previews.append(so_far())
+
+    return note

@@ -11,7 +11,7 @@ from core.model.client import ModelClient
 from core.model.failures import retry_after
 from core.model.messages import ModelError
 from core.model.settings import ModelSettings
-from tests.model.requests import asking
+from tests.model.requests import asking, noting
 from tests.standins.model import CUT, ModelStandIn
 
 FAULTS = {
@@ -38,7 +38,7 @@ async def test_a_passing_fault_leaves_no_trace_in_the_answer(model, client, faul
     model.will_say("Whole.")
     previews = []
 
-    assert (await client.complete(asking(on_text=previews.append))).text == previews[-1] == "Whole."
+    assert (await client.complete(asking(on_text=noting(previews)))).text == previews[-1] == "Whole."
 
 
 async def test_a_hundred_questions_are_answered_though_a_fifth_of_calls_fail(model, client):

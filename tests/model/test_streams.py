@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from core.model import markup
 from core.model.messages import ModelError, Usage
-from tests.model.requests import WEATHER, asking, following
+from tests.model.requests import WEATHER, asking, following, noting
 from tests.standins.server import eventually
 
 OSLO, ROME = '{"city": "Oslo"}', '{"city": "Rome"}'
@@ -19,7 +19,7 @@ def piece(name=None, arguments=None, **fields):
 
 async def test_text_is_previewed_while_it_streams(model, client):
     step, previews = model.will_say("We ship on Friday.", held_after=7), []
-    answer = asyncio.create_task(client.complete(asking(on_text=previews.append)))
+    answer = asyncio.create_task(client.complete(asking(on_text=noting(previews))))
     await eventually(lambda: previews == ["We ship"])
     step.release()
 
@@ -92,7 +92,7 @@ async def test_two_calls_stay_two_however_they_are_streamed(model, client, delta
     model.will_say("Both sunny.")
     previews = []
 
-    first = await client.complete(asking(tools=[WEATHER], on_text=previews.append))
+    first = await client.complete(asking(tools=[WEATHER], on_text=noting(previews)))
 
     assert [(call.name, call.arguments) for call in first.calls] == [("weather", OSLO), ("weather", ROME)]
     assert len({call.id for call in first.calls if call.id}) == 2
@@ -113,7 +113,7 @@ async def test_reasoning_and_signatures_go_back_unchanged_and_are_never_shown(mo
     model.will_stream({field: "I should "}, {field: "look."}, piece("weather", OSLO, extra_content=signature))
     step = model.will_say("Sunny.")
 
-    first = await client.complete(asking(tools=[WEATHER], on_text=previews.append))
+    first = await client.complete(asking(tools=[WEATHER], on_text=noting(previews)))
     await client.complete(following(first))
 
     sent_back = step.request.messages[2]
@@ -144,7 +144,7 @@ async def test_inline_reasoning_split_across_chunks_is_never_shown(model, client
     model.will_stream("<th", "ink>hmm</thi", "nk>Hello")
     previews = []
 
-    assert (await client.complete(asking(on_text=previews.append))).text == "Hello"
+    assert (await client.complete(asking(on_text=noting(previews)))).text == "Hello"
     assert previews == ["Hello"]
 
 
@@ -154,7 +154,7 @@ async def test_a_model_that_leaves_out_the_opening_tag_gets_no_more_early_previe
     previews = []
 
     assert (await client.complete(asking())).text == "Hello"
-    await client.complete(asking(on_text=previews.append))
+    await client.complete(asking(on_text=noting(previews)))
 
     assert previews == ["Again"]
 
