@@ -2,13 +2,12 @@
 
 import asyncio
 import contextlib
-import difflib
 import os
 import shutil
 import sqlite3
 import sys
 import tempfile
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator
 from pathlib import Path
 
 import click
@@ -19,7 +18,7 @@ from bot.checks import FALLBACK_MODEL, MAIN_MODEL, Caution, check_model, check_p
 from bot.lock import is_running
 from bot.logs import start_logging
 from bot.owner import NO_PLATFORM
-from bot.settings import Settings, environment, load_settings, variable
+from bot.settings import Settings, environment, load_settings, misspelt, refuse_socks_proxy
 from core.access import owners
 from core.errors import ConfigurationError
 from core.mcp.servers import McpServers
@@ -41,8 +40,9 @@ def doctor() -> None:
 async def _examine() -> bool:
     try:
         variables = environment()
-        for caution in _unknown(variables):
-            show(caution)
+        for name, advice in misspelt(variables).items():
+            show(Caution(name, True, advice))
+        refuse_socks_proxy()
         settings = load_settings(variables)
     except ConfigurationError as error:
         show(Finding("Settings", False, str(error)))
@@ -67,15 +67,6 @@ async def _examine() -> bool:
             failures += 1
     click.echo(f"\nChecks that failed: {failures}." if failures else "\nAll is well.")
     return not failures
-
-
-def _unknown(variables: Mapping[str, str]) -> Iterator[Caution]:
-    known = [variable(field) for field in Settings.model_fields]
-    for name in sorted(variables):
-        if name.startswith("KIBITZ_") and name not in known:
-            close = difflib.get_close_matches(name, known, 1, cutoff=0.75)
-            hint = f"Did you mean {close[0]}?" if close else "docs/settings.md lists them."
-            yield Caution(name, True, f"This is not one of kibitz's settings. {hint}")
 
 
 async def _platforms(settings: Settings) -> AsyncIterator[Finding]:
@@ -130,7 +121,8 @@ async def _database(settings: Settings) -> AsyncIterator[Finding]:
     except sqlite3.Error as error:
         yield Finding("Database", False, f"{path}: {error}. Stop the bot and run `kibitz restore BACKUP`.")
     else:
-        yield Finding("Database", True, f"{path} is sound." + " The next start updates it." * bool(outdated))
+        update = " The next start updates it." if outdated else ""
+        yield Finding("Database", True, f"{path} is sound.{update}")
         if unclaimed:
             yield Caution("Owner", True, "Nobody can approve chats or get alerts. Run `kibitz claim-code`.")
 
@@ -141,9 +133,12 @@ async def _embeddings(settings: Settings) -> AsyncIterator[Finding]:
     try:
         yield Finding("Embeddings", True, await library.check())
     except KnowledgeError as error:
-        setting = "URL and KIBITZ_EMBEDDING_KEY" if settings.embedding_url else "MODEL and the network"
+        if settings.embedding_url:
+            fix = "Check KIBITZ_EMBEDDING_URL and KIBITZ_EMBEDDING_KEY."
+        else:
+            fix = "Check KIBITZ_EMBEDDING_MODEL and the network."
         cause = error.values.get("reason", error)
-        yield Finding("Embeddings", False, f"{cause}. Check KIBITZ_EMBEDDING_{setting}.")
+        yield Finding("Embeddings", False, f"{cause}. {fix}")
     finally:
         await library.close()
         await store.close()

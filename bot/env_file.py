@@ -27,13 +27,13 @@ class EnvFile:
             raise ConfigurationError(f"{self.path} is not text: move it out of the way.") from None
         if not os.access(self.path.parent, os.W_OK):
             raise ConfigurationError(f"Cannot write to {self.path.parent}: run this in a folder of your own.")
-        self._lines = list(parse_stream(io.StringIO(text, newline=None)))
-        self.values = {line.key.upper(): (line.value or "").strip() for line in self._lines if line.key}
+        self.lines = list(parse_stream(io.StringIO(text, newline=None)))
+        self.values = {line.key.upper(): (line.value or "").strip() for line in self.lines if line.key}
 
     def save(self, changes: Mapping[str, str]) -> None:
         """The file is whole at every moment, and readable by its owner alone."""
         parts = []
-        for line in self._lines:
+        for line in self.lines:
             name, text = (line.key or "").upper(), line.original.string
             if name in changes and changes[name] != line.value:
                 text = text.removesuffix(text.lstrip()) + _assignment(name, changes[name])

@@ -13,7 +13,7 @@ from bot.loading import for_good
 from bot.lock import sole_process
 from bot.logs import start_logging
 from bot.owner import print_claim_code, required_platforms
-from bot.settings import Settings, load_settings
+from bot.settings import Settings, environment, load_settings, misspelt
 from bot.systemd import Supervisor
 from bot.wiring import open_agent
 from core.agent import Agent
@@ -24,8 +24,11 @@ log = logging.getLogger(__name__)
 @click.command()
 def run() -> None:
     """Serve Telegram and Discord."""
-    settings = load_settings()
+    variables = environment()
+    settings = load_settings(variables)
     start_logging(settings.log_level, settings.secrets)
+    for name, advice in misspelt(variables).items():
+        log.warning("%s: %s", name, advice)
     with sole_process(settings.data_dir, "run"):
         uvloop.run(_serve(settings))
 

@@ -1,11 +1,13 @@
 """Reading the settings from the environment and `.env`, with one line for whatever is wrong."""
 
+import io
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Literal
 
-from dotenv import dotenv_values
+from dotenv.parser import Binding, parse_stream
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
 
 from core.errors import ConfigurationError
@@ -32,6 +34,13 @@ class PlatformSettings(BaseModel):
     discord_gateway_url: str = Field(
         "", validation_alias="DISCORD_GATEWAY_URL", description="Another gateway."
     )
+
+    @field_validator("telegram_api_url", "discord_api_url", "discord_gateway_url")
+    @classmethod
+    def _has_a_scheme(cls, url: str) -> str:
+        if url and not re.match(r"(http|ws)s?://\S", url, re.IGNORECASE):
+            raise ValueError("write the whole address, with its https:// or wss://")
+        return url
 
 
 class ProgramSettings(BaseModel):
@@ -67,13 +76,54 @@ def variable(field: str) -> str:
 def environment() -> dict[str, str]:
     """The environment over `.env`. An empty value counts as not set."""
     try:
-        saved = dotenv_values(ENV_FILE, encoding="utf-8-sig", interpolate=False)
+        text = ENV_FILE.read_text(encoding="utf-8-sig")
+    except (FileNotFoundError, IsADirectoryError):  # `.env` is also a common name for a virtual environment.
+        text = ""
     except (OSError, UnicodeError) as error:
         raise ConfigurationError(
             f"Cannot read .env ({error}): save it as UTF-8, readable by this user."
         ) from None
-    pairs = (*saved.items(), *os.environ.items())
-    return {name.upper(): value.strip() for name, value in pairs if value and value.strip()}
+    lines = list(parse_stream(io.StringIO(text)))
+    if problem := unreadable_line(lines):
+        raise ConfigurationError(problem)
+    pairs = [(line.key, line.value) for line in lines] + list(os.environ.items())
+    return {name.upper(): value.strip() for name, value in pairs if name and value and value.strip()}
+
+
+def unreadable_line(lines: Iterable[Binding]) -> str | None:
+    """Skipping one would drop a budget or a token unnoticed. It may hold a secret, so it is not quoted."""
+    for line in lines:
+        if line.error or (line.key and line.value is None):
+            source = line.original.string
+            blank_lines_before = source.removesuffix(source.lstrip()).count("\n")
+            return (
+                f"Line {line.original.line + blank_lines_before} of .env is not NAME=value: "
+                "check its = and its quotes, or start it with #."
+            )
+    return None
+
+
+def misspelt(variables: Mapping[str, str]) -> dict[str, str]:
+    """Advice for each variable that looks like one of kibitz's but is not."""
+    known = [variable(field) for field in Settings.model_fields]
+    advice = {}
+    for name in sorted(variables):
+        if name.startswith("KIBITZ_") and name not in known:
+            from difflib import get_close_matches
+
+            close = get_close_matches(name, known, 1, cutoff=0.75)
+            hint = f"Did you mean {close[0]}?" if close else "docs/settings.md lists them."
+            advice[name] = f"This is not one of kibitz's settings. {hint}"
+    return advice
+
+
+def refuse_socks_proxy() -> None:
+    """httpx makes no client at all while one is set, even for addresses that would not go through it."""
+    for name, value in os.environ.items():
+        if name.upper() in ("ALL_PROXY", "HTTP_PROXY", "HTTPS_PROXY") and value.lower().startswith("socks"):
+            raise ConfigurationError(
+                f"{name} is a SOCKS proxy, which kibitz cannot use: unset it, or name an http:// proxy."
+            )
 
 
 def load_settings(variables: Mapping[str, str] | None = None) -> Settings:

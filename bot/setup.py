@@ -13,7 +13,7 @@ import click
 from bot.checks import MAIN_MODEL, check_model, check_platforms, show
 from bot.env_file import EnvFile
 from bot.logs import start_logging
-from bot.settings import ENV_FILE, Settings, load_settings
+from bot.settings import ENV_FILE, Settings, load_settings, refuse_socks_proxy, unreadable_line
 from core.errors import ConfigurationError
 from core.model.providers import PROVIDERS
 from core.platform import Finding, PlatformError
@@ -34,6 +34,7 @@ _MODEL_CALL = (*_MODEL, "KIBITZ_EXTRA_BODY")
 @click.command()
 def setup() -> None:
     """Enter and check the tokens and the model, and save them in .env."""
+    refuse_socks_proxy()
     file = EnvFile(ENV_FILE)
     start_logging("critical", [])
     click.echo("Enter keeps what is set or skips the question, and - removes it. Secrets are not shown.")
@@ -47,11 +48,13 @@ def setup() -> None:
 
     file.save(changes)
     click.echo(f"\nSaved in {file.path}, which only its owner can read.")
+    if problem := unreadable_line(EnvFile(ENV_FILE).lines):
+        click.echo(problem)
     for name, value in changes.items():
         if os.environ.get(name, "") not in ("", value):
             click.echo(f"{name} is also set in the environment, which wins: unset it there.")
     try:
-        _settings(known | changes, ("",))
+        load_settings({name: value for name, value in (known | changes).items() if value})
     except ConfigurationError as error:
         raise ConfigurationError(f"Another setting in {file.path} needs mending. {error}") from None
     _next_steps(known | changes)
@@ -98,10 +101,7 @@ def _ask_token(platform: str, known: Variables) -> dict[str, str]:
 
 def _ask_model(known: Variables) -> dict[str, str]:
     preset, url, key, model = (known.get(name, "") for name in _MODEL)
-    preset = preset.lower().replace("qwen", "dashscope")
-    current = (
-        preset if preset in PROVIDERS else "other" if url else "openai" if key and not preset else "none"
-    )
+    current = _present_choice(preset, url, key)
     choices = click.Choice([*PROVIDERS, "other", "none"], case_sensitive=False)
     choice = click.prompt("Provider", current, type=choices)
     if choice == "none":
@@ -115,6 +115,15 @@ def _ask_model(known: Variables) -> dict[str, str]:
         key = _ask("API key", key, secret=True)
     model = _ask("Model", model or (provider.model if provider else ""))
     return dict(zip(_MODEL, (choice if provider else "", url, key, model), strict=True))
+
+
+def _present_choice(preset: str, url: str, key: str) -> str:
+    preset = preset.lower().replace("qwen", "dashscope")
+    if preset in PROVIDERS:
+        return preset
+    if url:
+        return "other"
+    return "openai" if key and not preset else "none"
 
 
 def _check_platform(settings: Settings) -> list[Finding]:

@@ -5,12 +5,13 @@ import hashlib
 from collections.abc import AsyncIterator, Sequence
 
 from bot.plugins import load_plugins
-from bot.settings import Settings
+from bot.settings import Settings, refuse_socks_proxy
 from core.agent import Agent
 from core.errors import ConfigurationError
 from core.migrations import open_database
 from core.platform import Platform
 from core.registry import Registry
+from core.settings import expanded
 from core.store import Store
 
 
@@ -45,7 +46,8 @@ async def open_store(settings: Settings) -> AsyncIterator[Store]:
 
 @contextlib.asynccontextmanager
 async def open_agent(settings: Settings, platforms: Sequence[Platform]) -> AsyncIterator[Agent]:
+    refuse_socks_proxy()
     registry = Registry.built_in()
-    load_plugins(registry, (settings.plugins_dir or settings.data_dir / "plugins").expanduser())
+    load_plugins(registry, expanded(settings.plugins_dir or settings.data_dir / "plugins"))
     async with open_store(settings) as store:
         yield Agent(settings, store, platforms, registry)

@@ -1,5 +1,7 @@
 """Everything that the agent can be told. The field `foo_bar` is the variable KIBITZ_FOO_BAR."""
 
+import os
+import re
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
@@ -13,6 +15,11 @@ from core.websearch.settings import SearchSettings
 from knowledge.settings import KnowledgeSettings
 
 
+def expanded(path: Path) -> Path:
+    """No shell reads `.env`, so `~` and `$HOME` arrive as they were written."""
+    return Path(os.path.expandvars(path)).expanduser().absolute()
+
+
 class GeneralSettings(BaseModel):
     data_dir: Path = Field(Path("~/.local/share/kibitz"), description="The database and its backups.")
     cache_dir: Path = Field(Path("~/.cache/kibitz"), description="Files that can be rebuilt, such as models.")
@@ -24,7 +31,7 @@ class GeneralSettings(BaseModel):
     @field_validator("data_dir", "cache_dir")
     @classmethod
     def _from_home(cls, path: Path) -> Path:
-        return path.expanduser().absolute()
+        return expanded(path)
 
     @field_validator("language")
     @classmethod
@@ -58,6 +65,14 @@ class LimitSettings(BaseModel):
     stale_minutes: float = Field(60, gt=0, description="The age at which a question is too old to answer.")
     input_price: float = Field(0, ge=0, description="The price of a million prompt tokens, for `/stats`.")
     output_price: float = Field(0, ge=0, description="The price of a million output tokens, for `/stats`.")
+
+    @field_validator("member_daily_tokens", "chat_daily_tokens", "daily_tokens", "turn_tokens", mode="before")
+    @classmethod
+    def _with_thousands(cls, count: object) -> object:
+        """Tokens are whole, so 200.000 means what 200,000 does, and not 200."""
+        if isinstance(count, str) and re.fullmatch(r"\d{1,3}([,，. ]\d{3})+", count):
+            return re.sub(r"\D", "", count)
+        return count
 
 
 class AgentSettings(

@@ -71,6 +71,7 @@ async def test_it_mends_an_invalid_file_and_keeps_its_other_lines(
         f"{kept}\nKIBITZ_PROVIDER=\nOPENAI_API_KEY=\nOPENAI_BASE_URL={model.url}\nKIBITZ_MODEL=stand-in\n"
     )
     assert model.requests[0].key != "old-key"
+    assert "Line 4 of .env is not NAME=value" in setup.stdout
 
 
 async def test_a_fault_in_another_setting_is_named_after_saving(kibitz, telegram, env_file):
