@@ -136,7 +136,10 @@ def _readable(
         named = role or (guild.get_channel_or_thread(target) if guild else None)
         return f"{found['kind'][0]}{named.name if named else names.get(target, 'unknown')}{found['gap']}"
 
-    return _MENTION.sub(spell, text).strip(), mentioned
+    readable = _MENTION.sub(spell, text).strip()
+    if mentioned and text.startswith("<@"):  # As in "@kibitz, /help".
+        readable = readable.lstrip(",:，： ")
+    return readable, mentioned
 
 
 def _attachments(message: discord.Message) -> tuple[Attachment, ...]:

@@ -10,7 +10,10 @@ from core.events import Attachment, Edited, Event, Joined, Message, Moved, Perso
 
 KINDS = ("message", "edited_message", "callback_query", "message_reaction", "my_chat_member")
 
-_COMMAND = re.compile(r"(/\w+)(?:@(\w+))?(?![\w/])", re.ASCII)
+# Picking a bot from the list of members after a command leaves a space before its handle.
+_COMMAND = re.compile(
+    r"(?P<command>[/／]\w++)(?!/)(?:[@＠](?P<bot>\w+)| +@(?P<picked>\w+bot)$)?", re.ASCII | re.IGNORECASE
+)
 _THUMBS = {"👍": 1, "👎": -1}
 _PHOTO_PIXELS = 1600  # On the longer side. Models scale larger pictures down, so more is only slower.
 
@@ -47,10 +50,13 @@ def _message(message: Json, me: Json) -> Message | None:
         return None
     if "forward_origin" in message and parse_command(words):
         words = f"> {words}"  # Someone else's command must not run with this sender's rights.
-    if command := _COMMAND.match(words):
-        if command[2] and command[2].lower() != me["username"].lower():
+    if found := _COMMAND.match(words):
+        if found["bot"] and found["bot"].lower() != me["username"].lower():
             return None
-        words, aimed = command[1] + words[command.end() :], bool(command[2])
+        if found["picked"] and not (place.private or mentioned):
+            return None
+        if aimed := bool(found["bot"]):
+            words = found["command"] + words[found.end() :]
     else:
         aimed = bool(quote and quote.from_bot)
     return Message(

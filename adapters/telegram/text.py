@@ -9,6 +9,9 @@ from adapters.telegram.utf16 import narrow, widen
 from core import markdown
 
 _AFTER_OPENING_MENTION = re.compile(r"[\s,:，：]*")
+_UNSPACED = "[\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7af]"  # Scripts that leave no space around a handle.
+_HANDLE_IN_UNSPACED = re.compile(rf"(?<={_UNSPACED})@\w++(?!\.\w)|(?<![\w@])@\w++(?={_UNSPACED})", re.ASCII)
+_HIDES_A_HANDLE = ("code", "pre", "url", "email", "text_link", "bot_command")
 
 
 def read(message: Json, me: Json | None = None) -> tuple[str, bool]:
@@ -18,7 +21,8 @@ def read(message: Json, me: Json | None = None) -> tuple[str, bool]:
     else:
         text = message.get("text") or message.get("caption") or ""
         entities = message.get("entities") or message.get("caption_entities") or []
-    units = widen(text) if entities else text
+    units = widen(text)
+    entities = [*entities, *_unmarked_mentions(units, entities)]
     pieces, done, mentioned = [], 0, False
     for entity in sorted(entities, key=lambda entity: (entity["offset"], -entity["length"])):
         start, end = entity["offset"], entity["offset"] + entity["length"]
@@ -39,6 +43,14 @@ def read(message: Json, me: Json | None = None) -> tuple[str, bool]:
         pieces += [units[done:start], written]
         done = end
     return narrow("".join(pieces) + units[done:]).strip(), mentioned
+
+
+def _unmarked_mentions(units: str, entities: list[Json]) -> Iterator[Json]:
+    """Telegram may mark no handle that touches a letter, as in "请问@kibitz_bot几点了"."""
+    hiding = [entity for entity in entities if entity["type"] in _HIDES_A_HANDLE]
+    for found in _HANDLE_IN_UNSPACED.finditer(units) if "@" in units else ():
+        if not any(0 <= found.start() - entity["offset"] < entity["length"] for entity in hiding):
+            yield {"type": "mention", "offset": found.start(), "length": len(found[0])}
 
 
 def _mentions(entity: Json, covered: str, me: Json) -> bool:

@@ -33,6 +33,8 @@ async def test_a_message_says_where_who_and_what(bench):
     ("typed", "text", "addressed"),
     [
         ("so <@!{bot}> what now", "so what now", True),
+        ("<@{bot}>: /reset", "/reset", True),
+        ("<@{bot}> ，/status", "/status", True),
         ("<@&{bot_role}> hi", "hi", True),
         ("<@{bot}> ask <@{ana}> or <@&{staff}> in <#{room}>", "ask @Ana or @staff in #Club", True),
         ("<@&{staff}> @everyone", "@staff @everyone", False),

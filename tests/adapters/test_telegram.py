@@ -146,6 +146,14 @@ async def say(platform, room, markdown, buttons=(), **target):
         ("/kb@Kibitz_Bot add x", "/kb add x", True),
         ("/ask@kibitz_bot你好", "/ask你好", True),
         ("@kibitz_bot /reset", "/reset", True),
+        ("/reset @kibitz_bot", "/reset", True),
+        ("／help＠kibitz_bot", "／help", True),
+        ("/ask what is @other_bot", "/ask what is @other_bot", False),
+        ("😀请问@kibitz_bot退款要多久？", "😀请问退款要多久？", True),
+        ("@kibitz_bot你好", "你好", True),
+        ("请问@kibitz_bot2在吗", "请问@kibitz_bot2在吗", False),
+        ("写信给小王@kibitz_bot.example", "写信给小王@kibitz_bot.example", False),
+        ("输入`请问@kibitz_bot你好`", "输入`请问@kibitz_bot你好`", False),
         ("/roll 2d6", "/roll 2d6", False),
         ("@kibitz_bot2 hi", "@kibitz_bot2 hi", False),
         ("mail me at a@kibitz_bot.example", "mail me at a@kibitz_bot.example", False),
@@ -159,7 +167,8 @@ async def test_only_a_real_mention_addresses_the_bot(telegram, group, ana, heard
 
 
 async def test_other_bots_and_their_commands_are_dropped(telegram, group, ana, heard):
-    await telegram.post(group, ana, "/reset@other_bot")
+    for command in ("/reset@other_bot", "/reset @OtherBot", "／reset@other_bot", "/reset＠other_bot"):
+        await telegram.post(group, ana, command)
     await telegram.post(group, telegram.user("Robo", bot=True), "@kibitz_bot hi")
     assert await heard() == []
 
