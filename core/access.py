@@ -19,6 +19,8 @@ Access = Literal["waiting", "approved", "blocked", "owner"]
 
 TERMINAL = Place("terminal", "local", private=True, title="Terminal")
 _CODE_LETTERS = "ABCDEFGHJKLMNPQRSTUVWXYZ23456789"  # None that is mistaken for another.
+_CODE_LENGTH = 12
+_PASTED_CODE = re.compile(rf"(.*/claim +)?(?P<code>[{_CODE_LETTERS}]{{{_CODE_LENGTH}}})")
 
 
 class ChatList:
@@ -61,9 +63,10 @@ def set_waiting(db: Database, place: Place, language: str) -> None:
 def end_waiting(db: Database, chat: str) -> tuple[Place, str] | None:
     """Where and in what language a chat asked to be admitted, and so how to tell it that it is."""
     rows = db.execute("DELETE FROM marks WHERE name = ? RETURNING value", [f"waiting:{chat}"]).fetchall()
-    return next(
-        ((Place(**place), language) for place, language in (json.loads(row[0]) for row in rows)), None
-    )
+    if not rows:
+        return None
+    place, language = json.loads(rows[0][0])
+    return Place(**place), language
 
 
 def is_admitted(db: Database, allowed: ChatList, chat: str) -> bool:
@@ -98,9 +101,15 @@ def claim_code(db: Database, platform: str, again: bool = False) -> str | None:
     """The code that makes someone the owner on `platform`. Once claimed there is none, unless `again`."""
     code = get_mark(db, f"claim:{platform}")
     if again or not (code or is_claimed(db, platform)):
-        code = "".join(secrets.choice(_CODE_LETTERS) for _ in range(12))
+        code = "".join(secrets.choice(_CODE_LETTERS) for _ in range(_CODE_LENGTH))
         set_marks(db, {f"claim:{platform}": code})
     return code
+
+
+def pasted_code(db: Database, message: Message) -> str | None:
+    """While a code is open: what looks like one, sent in private alone or with its whole printed line."""
+    found = message.place.private and _PASTED_CODE.fullmatch(message.text)
+    return found["code"] if found and get_mark(db, f"claim:{message.place.platform}") else None
 
 
 def claim(db: Database, message: Message, typed: str) -> bool:
@@ -114,5 +123,11 @@ def claim(db: Database, message: Message, typed: str) -> bool:
         return False  # The code is spent all the same, since a whole group has seen it.
     db.execute("UPDATE chats SET access = NULL WHERE access = 'owner' AND chat GLOB ?", [f"{platform}:*"])
     set_access(db, message.person, "owner")
+    set_marks(db, {f"owner language:{platform}": message.sender.language})
     end_waiting(db, message.person)
     return True
+
+
+def owner_app_language(db: Database, platform: str) -> str:
+    """The language tag of the app from which the owner claimed the bot, where the platform told."""
+    return get_mark(db, f"owner language:{platform}") or ""

@@ -46,7 +46,7 @@ def _dump(message: Message) -> str:
     return _MESSAGE.dump_json(message, exclude_defaults=True).decode()
 
 
-def is_new(db: Database, message: Message) -> int | None:
+def note_arrival(db: Database, message: Message) -> int | None:
     """Take note of a message and return its row, unless it was seen before."""
     row = db.execute(
         "INSERT OR IGNORE INTO inbox (key, platform, at) VALUES (?, ?, ?)",
@@ -57,7 +57,7 @@ def is_new(db: Database, message: Message) -> int | None:
 
 def open_entry(db: Database, message: Message) -> Entry | None:
     """None for a redelivery, and for a further item of an album, which joins the first."""
-    if (id := is_new(db, message)) is None:
+    if (id := note_arrival(db, message)) is None:
         return None
     album = f"{message.place.chat}#{message.album}" if message.album else None
     if album and (first := db.execute("SELECT id, message FROM inbox WHERE album = ?", [album]).fetchone()):

@@ -4,7 +4,7 @@ import logging
 import sqlite3
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from sqlite_utils import Database
@@ -13,7 +13,7 @@ from core import access, feedback
 from core.command import parse_command
 from core.counters import DAY, HOUR, MINUTE, count, first_time, set_marks
 from core.events import Button, Deleted, Edited, Event, Joined, Message, Moved, Place, Rated, Reply
-from core.inbox import Entry, is_new, open_entry, relocated, target_for
+from core.inbox import Entry, note_arrival, open_entry, relocated, target_for
 from core.language import matches, say, supported
 from core.letters import Letter, notice, notify_owner, store_letter
 from core.markdown import code
@@ -68,6 +68,8 @@ class Intake:
                 move(self.db, self.agent.allowed, place, new_id)
 
     def _message(self, delivered: Message) -> None:
+        if pasted := access.pasted_code(self.db, delivered):
+            delivered = replace(delivered, text=f"/claim {pasted}")
         # A failed send can reveal a move before the last messages under the old id arrive.
         db, message = self.db, relocated(self.db, delivered)
         place, typed = message.place, parse_command(message.text)
@@ -105,7 +107,7 @@ class Intake:
 
     def _refuse(self, message: Message, key: str, worth_saying: bool) -> None:
         # A slash command that gets no reply is left "thinking".
-        if (worth_saying or message.ticket) and is_new(self.db, message):
+        if (worth_saying or message.ticket) and note_arrival(self.db, message):
             reply = Reply(say(self._language(message), key, id=code(message.place.chat)))
             self.letters.append(store_letter(self.db, Letter(target_for(message), reply)))
 

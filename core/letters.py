@@ -8,8 +8,9 @@ from dataclasses import dataclass, field, replace
 from pydantic import ConfigDict, TypeAdapter, with_config
 from sqlite_utils import Database
 
-from core.access import owners
+from core.access import owner_app_language, owners
 from core.events import Place, Reply
+from core.language import supported
 from core.moves import current_place
 from core.platform import Target
 from core.preferences import load_preferences
@@ -52,10 +53,12 @@ def notice(db: Database, place: Place, reply: Reply) -> Letter:
 
 def notify_owner(db: Database, default_language: str, compose: Callable[[str], Reply]) -> list[Letter]:
     """`compose` is given the owner's language."""
-    return [
-        notice(db, place, compose(load_preferences(db, place.chat).language or default_language))
-        for place in owners(db)
-    ]
+    letters = []
+    for place in owners(db):
+        chosen = load_preferences(db, place.chat).language
+        language = chosen or supported(owner_app_language(db, place.platform)) or default_language
+        letters.append(notice(db, place, compose(language)))
+    return letters
 
 
 def unsent_letters(db: Database, platform: str) -> list[Letter]:

@@ -71,7 +71,9 @@ async def _meant(ctx: Context, typed: str) -> str:
     """The chat or person that a command is about, which is never an owner."""
     quote = ctx.message.quote
     id = access.tidy_id(typed) or (quote.author.id if quote and not quote.from_bot else ctx.place.id)
-    chat = id if ":" in id else f"{ctx.place.platform}:{id}"
+    # People paste a whole line of /chats. The id comes after the title, which a stranger chose.
+    listed = re.findall(r"(telegram|discord): *(-?[0-9]+)\b", id)
+    chat = ":".join(listed[-1]) if listed else f"{ctx.place.platform}:{id}"
     if await ctx.store.read(access.access_of, chat) == "owner":
         raise UserError(ctx.say("access.not_yourself"))
     if not re.fullmatch(r"(telegram|discord):-?[0-9]{1,20}", chat):

@@ -40,6 +40,29 @@ async def test_the_code_may_be_typed_loosely(private, code):
     assert "my owner now" in await private.ana.sends(f"／CLAIM　`{code[:6].lower()}-{code[6:]}`")
 
 
+@pytest.mark.parametrize("pasted", ["{}", "To become the owner, send the bot this in private: /claim {}"])
+async def test_the_code_may_be_pasted_alone_or_with_its_line(private, code, pasted):
+    assert "no owner yet" in await private.ana.sends("/start")
+    assert "my owner now" in await private.ana.sends(pasted.format(code))
+
+
+async def test_once_no_code_is_open_a_word_that_looks_like_one_is_a_question(owner, model):
+    model.will_say("An order number.")
+    assert await owner.sends("K7M2QX9RT4WD") == "An order number."
+
+
+async def test_the_owner_is_asked_in_the_language_of_their_app(bot, group, code):
+    wang = group.joined_by(bot.service.user("Wang", language="zh-CN")).wang.in_private()
+    await wang.wang.sends(f"/claim {code}")
+    await group.ana.asks("hello?")
+    assert "申请使用我" in await wang.reply()
+
+
+async def test_a_line_of_the_list_may_be_pasted_as_an_id(bot, group, owner):
+    await owner.sends(f"/approve Team discord:1 {group.room.chat.replace(':', ': ')}: waiting")
+    assert await bot.query("SELECT chat FROM chats WHERE access = 'approved'") == [(group.room.chat,)]
+
+
 async def test_a_new_code_hands_the_bot_over(bot, private, owner):
     code = await bot.agent.store.write(access.claim_code, bot.service.name, True)
     assert "owner" in await owner.sends("/chats")
