@@ -17,6 +17,7 @@ from knowledge import feeding
 from knowledge.export import as_markdown, day_added, export
 from knowledge.feeding import Feeder
 from knowledge.library import EVERYONE, Entry, Hit, Shelf
+from knowledge.naming import is_called, origin
 
 _HOW_TO_SHARE = (
     "Only the terminal chat knows this. To share it, add it again with --everyone, "
@@ -97,9 +98,9 @@ async def refresh(shelf: Shelf, name: str | None) -> None:
     entries = [await _chosen(shelf, name)] if name else await feeding.pages(shelf)
     if not entries:
         click.echo("No document here came from a URL. To update a file, add it again.")
-    elif failures := await feed(
-        shelf, [(each.source, partial(Feeder.refresh, entry=each)) for each in entries]
-    ):
+        return
+    works = [(entry.source, partial(Feeder.refresh, entry=entry)) for entry in entries]
+    if failures := await feed(shelf, works):
         raise click.ClickException(
             f"{failures} of {len(entries)} could not be refreshed and were left as they were."
         )
@@ -125,7 +126,7 @@ def _create(file: Path, content: bytes) -> None:
 async def _chosen(shelf: Shelf, name: str, exactly: bool = False) -> Entry:
     for spelling in (name, source_of(name)):
         found = await shelf.find(spelling)
-        if len(found) == 1 and (not exactly or feeding.is_called(found[0], spelling)):
+        if len(found) == 1 and (not exactly or is_called(found[0], spelling)):
             return found[0]
         if found:
             raise click.ClickException(f"Give the number of the one that you mean:\n{_listing(found)}")
@@ -134,7 +135,7 @@ async def _chosen(shelf: Shelf, name: str, exactly: bool = False) -> Entry:
 
 def _listing(entries: Iterable[Entry]) -> str:
     return "\n".join(
-        f"#{entry.id} {entry.title}\n    {entry.source if feeding.origin(entry) else 'a note'}, "
+        f"#{entry.id} {entry.title}\n    {entry.source if origin(entry) else 'a note'}, "
         f"added by {entry.added_by} on {day_added(entry)} for "
         f"{'every chat' if entry.collection == EVERYONE else entry.collection}"
         for entry in entries

@@ -10,9 +10,10 @@ import click
 from bot.kb_scope import in_words
 from core.language import say
 from knowledge.errors import KnowledgeError
-from knowledge.feeding import Feeder, Work, is_url
+from knowledge.feeding import Feeder, Work
 from knowledge.fetch import Fetcher
 from knowledge.library import Added, Shelf
+from knowledge.naming import is_url
 from knowledge.readers import is_supported
 from knowledge.readers.limits import check_size
 

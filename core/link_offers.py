@@ -3,7 +3,6 @@
 import json
 import secrets
 import time
-import unicodedata
 from dataclasses import asdict, dataclass
 
 from sqlite_utils import Database
@@ -11,7 +10,7 @@ from sqlite_utils import Database
 from core.counters import MINUTE
 from core.events import Message, Place
 from core.moves import current_place
-from knowledge.links import CODE_MINUTES
+from knowledge.links import CODE_MINUTES, bare
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,27 +33,24 @@ class Request:
 
 
 def record(db: Database, code: str, message: Message, language: str) -> None:
-    place, person = message.place, "" if message.sender.anonymous else message.person
-    db.execute("DELETE FROM link_offers WHERE chat = ? OR until < ?", [place.chat, time.time()])
+    place, now = message.place, time.time()
+    person = "" if message.sender.anonymous else message.person
+    db.execute("DELETE FROM link_offers WHERE chat = ? OR until < ?", [place.chat, now])
     db.execute(
         "INSERT INTO link_offers VALUES (?, ?, ?, ?, ?, ?)",
-        [
-            place.chat,
-            _bare(code),
-            person,
-            json.dumps(asdict(place)),
-            language,
-            time.time() + CODE_MINUTES * MINUTE,
-        ],
+        [place.chat, bare(code), person, json.dumps(asdict(place)), language, now + CODE_MINUTES * MINUTE],
     )
 
 
 def find(db: Database, code: str) -> Offer | None:
     row = db.execute(
-        "SELECT code, person, language, place FROM link_offers WHERE code = ? AND until > ?",
-        [_bare(code), time.time()],
+        "SELECT person, language, place FROM link_offers WHERE code = ? AND until > ?",
+        [bare(code), time.time()],
     ).fetchone()
-    return Offer(row[0], row[1], row[2], current_place(db, Place(**json.loads(row[3])))) if row else None
+    if not row:
+        return None
+    person, language, place = row
+    return Offer(bare(code), person, language, current_place(db, Place(**json.loads(place))))
 
 
 def withdraw(db: Database, chat: str) -> None:
@@ -76,10 +72,6 @@ def requested(db: Database, chat: str, number: str) -> Request | None:
     row = db.execute(
         "SELECT code, asker.chat, label FROM link_requests asker JOIN link_offers maker USING (code)"
         " WHERE maker.chat = ? AND number = ?",
-        [chat, _bare(number)],
+        [chat, bare(number)],
     ).fetchone()
     return Request(*row) if row else None
-
-
-def _bare(code: str) -> str:
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", code))).upper()

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from knowledge.documents import Document
-from knowledge.feeding import origin
 from knowledge.library import Entry, Shelf
+from knowledge.naming import origin
 
 
 def as_markdown(document: Document) -> str:

@@ -1,7 +1,6 @@
 """Putting notes, files and web pages on a shelf, the same way from a chat and from the command line."""
 
 import asyncio
-import re
 import secrets
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
@@ -11,33 +10,11 @@ from knowledge.errors import KnowledgeError
 from knowledge.fetch import Fetcher
 from knowledge.indexer import Added, Progress
 from knowledge.library import Entry, Shelf
+from knowledge.naming import NOTE, is_page
 from knowledge.readers import read_file, read_text
 from knowledge.terms import fold
 
-_URL = re.compile(r"https?://\S+", re.IGNORECASE)
-_NOTE = "note:"
-
-
-def is_url(text: str) -> bool:
-    return bool(_URL.fullmatch(text))
-
-
-def is_page(entry: Entry) -> bool:
-    """Whether it can be fetched again. Other documents' `url` is that of a chat message."""
-    return is_url(entry.source)
-
-
-def origin(entry: Entry) -> str:
-    """Its URL or file name, but not the operator's folders. A note has none."""
-    if entry.source.startswith(_NOTE):
-        return ""
-    return entry.url if is_page(entry) else entry.source.rpartition("/")[2]
-
-
-def is_called(entry: Entry, name: str) -> bool:
-    """`Shelf.find` also matches part of a title, which is too loose to remove a document by."""
-    names = (str(entry.id), f"#{entry.id}", entry.title, entry.source, entry.url)
-    return fold(name).strip() in map(fold, names)
+Work = tuple[str, Callable[["Feeder"], Awaitable[Added]]]  # A name to show, and what adds it.
 
 
 async def pages(shelf: Shelf) -> list[Entry]:
@@ -55,12 +32,12 @@ class Feeder:
     async def note(self, text: str, title: str, first_words: str, link: str = "") -> Added:
         """A note replaces one that was given the same title. Without one it goes by `first_words`."""
         document = await asyncio.to_thread(read_text, text, first_words)
-        source = _NOTE + (fold(title) or secrets.token_hex(8))
+        source = NOTE + (fold(title) or secrets.token_hex(8))
         return await self._add(document, title, source, link)
 
     async def answer(self, question: str, answer: str, title: str, link: str = "") -> Added:
         document = Document(title, (Section((question,), answer),))
-        return await self._add(document, "", _NOTE + fold(question), link)
+        return await self._add(document, "", NOTE + fold(question), link)
 
     async def file(
         self, source: str, data: bytes, media_type: str = "", title: str = "", link: str = ""
@@ -87,6 +64,3 @@ class Feeder:
         return await self.shelf.add(
             titled, source=source, url=url, added_by=self.added_by, progress=self.progress
         )
-
-
-Work = tuple[str, Callable[[Feeder], Awaitable[Added]]]  # A name to show, and what adds it.

@@ -53,16 +53,18 @@ def of(db: Database, collection: str) -> list[Link]:
     return [Link(*row) for row in rows]
 
 
-def cut(db: Database, collection: str, other: str | None) -> list[Link]:
-    ended = [link for link in of(db, collection) if other in (None, link.collection)]
-    db.conn.executemany(
+def cut(db: Database, collection: str, other: str) -> None:
+    db.execute(
         "DELETE FROM kb_links WHERE (collection, other) IN (VALUES (:here, :there), (:there, :here))",
-        [{"here": collection, "there": link.collection} for link in ended],
+        {"here": collection, "there": other},
     )
     db.execute("DELETE FROM kb_link_codes WHERE collection = ?", [collection])
-    return ended
+
+
+def bare(code: str) -> str:
+    """One spelling, however the code was typed."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", code))).upper()
 
 
 def _digest(code: str) -> str:
-    typed = unicodedata.normalize("NFKC", code).upper()
-    return hashlib.sha256("".join(filter(str.isalnum, typed)).encode()).hexdigest()
+    return hashlib.sha256(bare(code).encode()).hexdigest()

@@ -3,10 +3,9 @@
 import asyncio
 import hashlib
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from knowledge import catalogue, links
+from knowledge import catalogue, links, naming
 from knowledge.catalogue import EVERYONE, Entry
 from knowledge.documents import Document
 from knowledge.drafts import Draft
@@ -15,7 +14,6 @@ from knowledge.indexer import Added, Indexer, Progress
 from knowledge.links import Link
 from knowledge.search import Hit, Search
 from knowledge.storage import Storage
-from knowledge.terms import fold
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,8 +67,8 @@ class Shelf:
         )
 
     async def find(self, name: str) -> list[Entry]:
-        """By id ("12" or "#12"), else by whole title, source or URL, else by part of a title."""
-        return await asyncio.to_thread(_named, await self.documents(), fold(name).strip())
+        """The documents that someone who types `name` may mean."""
+        return await asyncio.to_thread(naming.matching, await self.documents(), name)
 
     async def read(self, entry: Entry) -> Document:
         """The whole text, as it was added."""
@@ -100,24 +98,12 @@ class Shelf:
     async def links(self) -> list[Link]:
         return await self._storage.read(links.of, self.readable[0])
 
-    async def unlink(self, collection: str | None = None) -> list[Link]:
-        """End the link with `collection`, or all links, for both sides. Returns those ended."""
-        return await self._storage.write(links.cut, self.readable[0], collection)
+    async def unlink(self, collection: str) -> None:
+        """End the link with `collection`, for both sides."""
+        await self._storage.write(links.cut, self.readable[0], collection)
 
     def _linkable(self) -> str:
         # The other side's audience is unknown, so a link could put a staff channel's documents before anyone.
         if self.own != self.readable[0] or self.own == EVERYONE:
             raise KnowledgeError("library.restricted")
         return self.own
-
-
-def _named(entries: Sequence[Entry], name: str) -> list[Entry]:
-    if not name:
-        return []
-    if name.removeprefix(
-        "#"
-    ).isdecimal():  # Never part of a title: "remove 12" twice must not take "Plan 2012".
-        by_id = [entry for entry in entries if str(entry.id) == name.removeprefix("#")]
-        return by_id or [entry for entry in entries if fold(entry.title) == name]
-    whole = [entry for entry in entries if name in map(fold, (entry.title, entry.source, entry.url))]
-    return whole or [entry for entry in entries if name in fold(entry.title)]

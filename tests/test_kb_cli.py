@@ -69,8 +69,9 @@ async def test_a_folder_is_added_past_its_bad_files_and_searched_a_line_at_a_tim
     ]
     assert len(json.loads((await kb("search", "--json", "--ungated", "haha", "lol"))[1])["hits"]) == 2
 
-    status, output = await kb("remove", "notes")
-    assert (status, "Give the number" in output) == (1, True)
+    for name in ("notes", "notes.md"):
+        status, output = await kb("remove", name)
+        assert (status, "Give the number" in output) == (1, True)
     assert await kb("remove", "docs/a/notes.md") == (0, "Removed #1 notes\n")
 
 

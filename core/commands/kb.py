@@ -10,8 +10,8 @@ from core.events import Button, File, Reply
 from core.markdown import block_quote, link, plain, shorten
 from core.sources import title_of
 from knowledge.export import as_markdown, day_added, export
-from knowledge.feeding import is_called, origin
 from knowledge.library import EVERYONE, Entry
+from knowledge.naming import is_called, origin
 
 PAGE = 10
 CHOICES = 5

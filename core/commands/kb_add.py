@@ -1,9 +1,11 @@
 """Teaching the bot from a chat: text, web pages, files and replied-to messages."""
 
 import re
+import secrets
 from collections.abc import Sequence
 from functools import partial
 
+from core import language
 from core.command import command
 from core.commands.kb import chosen, label
 from core.commands.kb_gaps import kb_answer
@@ -17,11 +19,15 @@ from core.platform import PlatformError, TooLargeError
 from core.respond import failure_in_words
 from knowledge import feeding
 from knowledge.errors import KnowledgeError
-from knowledge.feeding import Feeder, Work, is_url
+from knowledge.feeding import Feeder, Work
 from knowledge.library import Added
+from knowledge.naming import is_url
+from knowledge.terms import fold
 
 LONGEST_TITLE = 80
 MOST_PAGES = 20
+PASTED = "message.txt"  # Discord turns every long paste into a file of this name.
+# "Title | text". A second bar on the line makes it a table or a spoiler.
 _TITLED = re.compile(rf"([^|｜`\n]{{1,{LONGEST_TITLE}}})[|｜](?![^\n]*[|｜])\s*(\S.*)", re.DOTALL)
 
 
@@ -32,11 +38,9 @@ async def kb_add(ctx: Context, text: str = "") -> str | Reply | None:
     if message.attachments:
         works = _files(ctx, message.attachments, text, message.link)
     elif text and (gap := gap_replied_to(message)):
-        return (
-            await kb_answer.run(ctx, f"{gap} {text}")
-            if await ctx.may("admin")
-            else ctx.say("command.admins_only")
-        )
+        if not await ctx.may("admin"):
+            return ctx.say("command.admins_only")
+        return await kb_answer.run(ctx, f"{gap} {text}")
     elif quote and (quote.text or quote.attachments) and not (_TITLED.fullmatch(text) or _urls(text)):
         works = _quoted(ctx, quote, text)
     elif titled := _TITLED.fullmatch(text):
@@ -61,10 +65,11 @@ async def kb_refresh(ctx: Context, name: str = "") -> str | Reply:
 
 
 def _quoted(ctx: Context, quote: Quote, text: str) -> list[Work]:
+    """A short `text` is the title, unless it answers a question."""
     if any(attachment.kind == "document" for attachment in quote.attachments):
         return _files(ctx, quote.attachments, text, quote.link)
     unread = _files(ctx, quote.attachments, "", quote.link)
-    if text and not quote.text.endswith(("?", "？")) and _is_title(text):
+    if text and _is_title(text) and not language.matches("language.question", quote.text):
         return unread + _written(ctx, quote.text, text, quote.link)
     return unread + _written(ctx, f"{quote.text}\n{text}".strip(), "", quote.link)
 
@@ -83,7 +88,7 @@ def _files(ctx: Context, attachments: Sequence[Attachment], text: str, link: str
     """A short text is their title; a longer one is a note of its own."""
     title = text if _is_title(text) else ""
 
-    async def add(feeder: Feeder, name: str, attachment: Attachment) -> Added:
+    async def add(feeder: Feeder, source: str, attachment: Attachment) -> Added:
         if attachment.kind != "document":
             raise KnowledgeError("reading.unsupported")
         try:
@@ -92,14 +97,16 @@ def _files(ctx: Context, attachments: Sequence[Attachment], text: str, link: str
             chat = ctx.place.own_collection
             raise UserError(ctx.say("kb.file_too_large", megabytes=error.megabytes, chat=chat)) from None
         titled = f"{title}: {attachment.name}" if title and len(attachments) > 1 else title
-        return await feeder.file(name, data, attachment.media_type, titled, link)
+        return await feeder.file(source, data, attachment.media_type, titled, link)
 
     works: list[Work] = []
     for number, attachment in enumerate(attachments, 1):
-        # Two files that come together are never two versions of one.
-        repeated = any(name == attachment.name for name, _ in works)
-        name = f"{number}/{attachment.name}" if repeated else attachment.name
-        works.append((attachment.name, partial(add, name=name, attachment=attachment)))
+        source = attachment.name
+        if source == PASTED:  # Like a note, it replaces only one that was given the same title.
+            source = f"{fold(title) or secrets.token_hex(8)}/{source}"
+        if any(name == attachment.name for name, _ in works):  # Sent together, so not two versions of one.
+            source = f"{number}/{source}"
+        works.append((attachment.name, partial(add, source=source, attachment=attachment)))
     return works if title else works + _written(ctx, text, "", link)
 
 
@@ -110,7 +117,8 @@ def _is_title(text: str) -> bool:
 def _urls(text: str) -> list[str]:
     """The addresses, if the text is nothing else. On Discord, <brackets> turn off a link's preview."""
     words = [word.strip("<>") for word in re.split(r"[\s，]+|,\s", text) if word]
-    return list(dict.fromkeys(words)) if all(map(is_url, words)) else []
+    urls = [f"https://{word}" if word.lower().startswith("www.") else word for word in words]
+    return list(dict.fromkeys(urls)) if all(map(is_url, urls)) else []
 
 
 async def _feed(ctx: Context, works: Sequence[Work]) -> tuple[str, bool]:

@@ -99,10 +99,23 @@ async def test_a_replied_to_file_is_added(group):
     assert "Added #1 faq" in await group.admin.sends("/kb add", reply_to=original)
 
 
-async def test_an_answer_to_a_replied_to_question_is_stored_with_it(group):
-    question = await group.ben.says("Is there parking?")
+@pytest.mark.parametrize("asked", ["Is there parking?", "is there parking? thanks", "请问有停车位吗"])
+async def test_an_answer_to_a_replied_to_question_is_stored_with_it(group, asked):
+    question = await group.ben.says(asked)
     await group.admin.sends("/kb add Yes, behind the bakery.", reply_to=question)
-    assert "Is there parking?\nYes, behind the bakery." in await group.ana.sends("/kb show 1")
+    assert f"{asked}\nYes, behind the bakery." in await group.ana.sends("/kb show 1")
+
+
+@pytest.mark.only("discord")
+async def test_a_long_paste_replaces_only_one_with_the_same_title(group):
+    async def paste(title, text):
+        return await group.admin.sends(f"/kb add {title}", files=[("message.txt", text.encode())])
+
+    assert "Added #1 Bylaws" in await paste("Bylaws", "The board has five members.")
+    assert "Added #2 Menu" in await paste("Menu", "Soup is served on Mondays.")
+    assert "Added #3" in await paste("", "Dogs stay outside.")
+    assert "Added #4" in await paste("", "Parking is free.")
+    assert "earlier version of #1" in await paste("bylaws", "The board has six members.")
 
 
 async def test_with_nothing_to_add_it_shows_how(group):
@@ -147,12 +160,13 @@ async def test_long_work_shows_progress_in_one_message(group, site):
     assert reply.startswith("Added #1 FAQ")
 
 
-async def test_a_private_address_is_refused(bot, group):
+@pytest.mark.parametrize("address", ["http://intranet.test/", "www.intranet.test/faq"])
+async def test_a_private_address_is_refused(bot, group, address):
     async def resolve(host):
         return ["10.0.0.5"]
 
     bot.agent.fetcher = Fetcher(resolve)
-    assert "not on the public internet" in await group.admin.sends("/kb add http://intranet.test/")
+    assert "not on the public internet" in await group.admin.sends(f"/kb add {address}")
 
 
 async def test_the_reply_says_what_was_left_out_of_a_file(group):

@@ -149,4 +149,6 @@ async def test_documents_are_found_by_id_or_title_and_listed_in_pages(shelf):
     assert await shelf.find(f"#{plan.id}") == [plan]
     assert await shelf.find("CAFE") == [cafe]
     assert await shelf.find("caf") == [rules, cafe]
+    for name in ('"Café rules"', "《café rules》", f"#{rules.id} Café rules"):
+        assert await shelf.find(name) == [rules]
     assert await shelf.find("12") == await shelf.find("") == []

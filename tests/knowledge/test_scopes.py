@@ -53,7 +53,8 @@ async def test_a_link_goes_both_ways_and_one_step_until_it_is_cut(library):
     assert [await sees(each) for each in (a, b, c)] == [{"a", "b"}, {"a", "b", "c"}, {"b", "c"}]
     with pytest.raises(KnowledgeError, match="linked"):
         await b.remove(of_a)
-    assert [link.label for link in await a.unlink()] == ["Team B"]
+    assert [link.label for link in await a.links()] == ["Team B"]
+    await a.unlink("b")
     assert [await sees(each) for each in (a, b)] == [{"a"}, {"b", "c"}]
 
 
