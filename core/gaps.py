@@ -38,8 +38,9 @@ async def open_gaps(store: Store, library: Library, place: Place) -> list[Gap]:
 
 
 def note_shown(db: Database, gaps: Sequence[Gap]) -> None:
-    """A turn may have been erased, or its gap closed, while the questions were being grouped."""
+    """Record which turns each number stands for, in place of those that it stood for before."""
     db.conn.executemany("UPDATE gaps SET number = turn WHERE number = ?", [(gap.number,) for gap in gaps])
+    # A turn may have been erased, or its gap closed, while the questions were being grouped.
     db.conn.executemany(
         "INSERT INTO gaps (turn, number) SELECT id, ?1 FROM turns WHERE id = ?2"
         " ON CONFLICT DO UPDATE SET number = ?1",

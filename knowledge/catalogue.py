@@ -43,6 +43,7 @@ def revisions(db: Database, readable: Sequence[str]) -> dict[str, int]:
 
 
 def visible(db: Database, readable: Sequence[str]) -> str:
+    """The names of those collections, as a list for `json_each`."""
     return json.dumps(list(revisions(db, readable)))
 
 
@@ -51,11 +52,8 @@ def has_knowledge(db: Database) -> bool:
 
 
 def count(db: Database, readable: Sequence[str]) -> int:
-    return int(
-        db.execute(f"SELECT count(*) FROM kb_documents WHERE {_LIVE_IN}", [visible(db, readable)]).fetchone()[
-            0
-        ]
-    )
+    query = f"SELECT count(*) FROM kb_documents WHERE {_LIVE_IN}"
+    return int(db.execute(query, [visible(db, readable)]).fetchone()[0])
 
 
 def entries(db: Database, readable: Sequence[str], offset: int, limit: int) -> list[Entry]:

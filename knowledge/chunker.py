@@ -79,7 +79,10 @@ def width(text: str, wide: int = 3) -> int:
 
 
 def _fit(text: str, longest: int, breaks: tuple[re.Pattern[str], ...], always: bool = False) -> Iterator[str]:
-    """Pieces of at most `longest`, cut at the best kind of break that is there."""
+    """Pieces of at most `longest`, cut at the best kind of break that is there.
+
+    With `always`, even a text that fits is cut at the first kind.
+    """
     if not always and width(text) <= longest:
         yield text
     elif not breaks:

@@ -70,7 +70,7 @@ def unfinished(db: Database, model: str, skipped: Sequence[int]) -> int | None:
     """A version that was cut short or else one that another model embedded, unless its id is `skipped`."""
     for wanted in (
         "state = 'pending'",
-        "state = 'live' AND model < :model",
+        "state = 'live' AND model < :model",  # Two ranges, because != cannot use the index.
         "state = 'live' AND model > :model",
     ):
         for version, id in db.execute(
@@ -83,21 +83,24 @@ def unfinished(db: Database, model: str, skipped: Sequence[int]) -> int | None:
 
 def restage(db: Database, old: int, model: str) -> int:
     """The version to finish so that `model` has embedded the newest text of `old`'s source."""
-    old, old_model = db.execute(
+    newest = db.execute(
         """SELECT b.version, b.model FROM kb_documents a JOIN kb_documents b USING (collection, source)
            WHERE a.version = ? AND b.state != 'retired' ORDER BY b.version DESC""",
         [old],
-    ).fetchone() or (old, model)
-    if old_model == model:
+    ).fetchone()
+    if not newest:  # Removed meanwhile, which `status` will report.
         return old
+    original, original_model = newest
+    if original_model == model:
+        return int(original)
     kept = "id, collection, source, title, url, added_by, added_at, digest"
     version = db.execute(
         f"""INSERT INTO kb_documents ({kept}, model, state)
             SELECT {kept}, ?, 'pending' FROM kb_documents WHERE version = ?""",
-        [model, old],
+        [model, original],
     ).lastrowid
     assert version
-    db.execute("INSERT INTO kb_texts SELECT ?, sections FROM kb_texts WHERE version = ?", [version, old])
+    db.execute("INSERT INTO kb_texts SELECT ?, sections FROM kb_texts WHERE version = ?", [version, original])
     _retire_others(db, version, "state = 'pending'")
     return version
 
@@ -152,15 +155,16 @@ def has_retired(db: Database) -> bool:
 
 
 def erase_some(db: Database) -> None:
-    for (version,) in db.execute(
-        "SELECT version FROM kb_documents WHERE state = 'retired' LIMIT 1"
-    ).fetchall():
-        erased = db.execute(
-            "DELETE FROM kb_passages WHERE id IN (SELECT id FROM kb_passages WHERE version = ? LIMIT ?)",
-            [version, ERASED_AT_ONCE],
-        ).rowcount
-        if erased < ERASED_AT_ONCE:
-            db.execute("DELETE FROM kb_documents WHERE version = ?", [version])
+    retired = db.execute("SELECT version FROM kb_documents WHERE state = 'retired' LIMIT 1").fetchone()
+    if not retired:
+        return
+    (version,) = retired
+    erased = db.execute(
+        "DELETE FROM kb_passages WHERE id IN (SELECT id FROM kb_passages WHERE version = ? LIMIT ?)",
+        [version, ERASED_AT_ONCE],
+    ).rowcount
+    if erased < ERASED_AT_ONCE:
+        db.execute("DELETE FROM kb_documents WHERE version = ?", [version])
 
 
 def _retire_others(db: Database, version: int, condition: str) -> None:

@@ -15,7 +15,7 @@ from knowledge.terms import fold
 
 WEIGHTS = Path(__file__).with_name("gate.json")
 WEAKEST = 0.5  # Of the best passage's score.
-ALIKE = 0.06
+ALIKE = 0.06  # Two passages whose signals all differ by no more than this say the same.
 
 Layers = list[tuple[Scores, Scores]]
 
@@ -81,7 +81,7 @@ def relevance_features(evidence: Evidence, ranking: Scores) -> Scores:
     best, *rivals = top(scores, 16)
     # A passage that says the same as the best one is no rival to it.
     apart = np.abs(evidence.signals[rivals] - evidence.signals[best]).max(axis=1) > ALIKE
-    behind = [*scores[rivals][apart], *[0] * 7]
+    behind = [*scores[rivals][apart], *[0] * 7]  # Padded, for a collection with few passages.
     # Capped at what the gate was fitted on.
     size = np.log(min(len(scores), 200))
     return np.array(

@@ -66,6 +66,7 @@ class Builder:
         passages, lengths = np.array(self._passages, np.int64), np.array(self._lengths, np.int64)
         first = np.diff(passages, prepend=-1) != 0
         starts = np.flatnonzero(first)
+        # A term in the high half and its sentence in the low half, so that one sort in place orders both.
         pairs = np.frombuffer(self._terms, np.uint32).astype(np.uint64)
         pairs <<= np.uint64(32)
         pairs |= np.repeat(np.arange(len(lengths), dtype=np.uint32), lengths)

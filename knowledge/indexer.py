@@ -71,9 +71,8 @@ class Indexer:
                 await asyncio.shield(self._job(version).task)
             except KnowledgeError as error:
                 if error.key != "library.superseded":
-                    await self._embedder.embed(
-                        ["test"], question=False
-                    )  # Stop if the model itself is at fault.
+                    # This raises, and ends the round, if the model is at fault and not the document.
+                    await self._embedder.embed(["test"], question=False)
                     entry, _ = await self._storage.read(drafts.status, version)
                     log.error("document %d could not be indexed: %s", entry.id, error.values)
                     failed.append(entry.id)

@@ -55,10 +55,9 @@ class _Matches:
         self.term, self.passage = term[groups], passage[groups]
         self.count = np.diff(groups, append=len(places))
         self.in_heading = places[groups] == index.starts[self.passage]
+        first_in_sentence = np.diff(term * len(index.owners) + places, prepend=-1) != 0
         # A sentence is credited with its heading's terms, so those are not counted in it again.
-        own = (np.diff(term * len(index.owners) + places, prepend=-1) != 0) & ~self.in_heading.repeat(
-            self.count
-        )
+        own = first_in_sentence & ~self.in_heading.repeat(self.count)
         self.sentence, self.sentence_term = places[own], term[own]
 
 
@@ -101,10 +100,8 @@ def _signals(
     if meaning and index.vectors is not None:
         # Not `@`: that wakes threads which go on spinning, and take the processor from the model.
         products = np.vecdot(index.vectors, meaning.vector).astype(np.float64)
-        cosines, whole = (
-            products - meaning.floor,
-            np.add.reduceat(products, starts) / index.spans - meaning.floor,
-        )
+        cosines = products - meaning.floor
+        whole = np.add.reduceat(products, starts) / index.spans - meaning.floor
     cosine = np.maximum.reduceat(cosines, starts)
     both = cosines + SENTENCE_KEYWORDS * coverage
     both[starts] = -np.inf  # A heading alone answers nothing.

@@ -94,9 +94,10 @@ class Search:
         return [background.meaning(vector) for vector in await self._embedder.embed(texts, question=True)]
 
     async def _try_embed(self, indexes: Sequence[Index], texts: Sequence[str]) -> list[Meaning] | None:
-        if time.monotonic() < self._retry_at or not (
-            background := await self._upkeep.loaded(PATIENCE_SECONDS)
-        ):
+        if time.monotonic() < self._retry_at:
+            return None
+        background = await self._upkeep.loaded(PATIENCE_SECONDS)
+        if not background:
             return None
         try:
             async with asyncio.timeout(PATIENCE_SECONDS):

@@ -67,15 +67,11 @@ async def kb_dismiss(ctx: Context, text: str) -> Reply:
 
 def _card(ctx: Context, gap: gaps.Gap) -> Reply:
     times = ctx.say("kb.asked_once" if gap.asked == 1 else "kb.asked_often", count=gap.asked)
-    unshown = gap.asked - len(gap.turns)
-    parts = (
-        f"{gaps.MARK} #{gap.number} · {times}",
-        *map(block_quote, gap.wordings),
-        *([ctx.say("kb.stay_open", count=unshown)] if unshown else []),
-        ctx.say(
-            "kb.reply_to_answer" if len(gap.wordings) == 1 else "kb.reply_to_answer_all", number=gap.number
-        ),
-    )
+    parts = [f"{gaps.MARK} #{gap.number} · {times}", *map(block_quote, gap.wordings)]
+    if unshown := gap.asked - len(gap.turns):
+        parts.append(ctx.say("kb.stay_open", count=unshown))
+    how = "kb.reply_to_answer" if len(gap.wordings) == 1 else "kb.reply_to_answer_all"
+    parts.append(ctx.say(how, number=gap.number))
     return Reply("\n\n".join(parts), ((Button(ctx.say("kb.dismiss"), f"/kb dismiss {gap.number}"),),))
 
 

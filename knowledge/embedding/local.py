@@ -71,9 +71,8 @@ class LocalEmbedder:
                 reply = await self._ask(request)
                 if "vectors" in reply:
                     self._loaded = True
-                    return np.frombuffer(base64.b64decode(reply["vectors"]), np.float32).reshape(
-                        len(texts), -1
-                    )
+                    numbers = np.frombuffer(base64.b64decode(reply["vectors"]), np.float32)
+                    return numbers.reshape(len(texts), -1)
                 await self._stop()
                 if reply:
                     break
@@ -83,6 +82,7 @@ class LocalEmbedder:
             return self._failure
 
     async def _ask(self, request: bytes) -> dict[str, str]:
+        """The worker's reply, which is empty if it has died."""
         if not self._worker or self._worker.returncode is not None:
             self._loaded = False
             self._worker = await asyncio.create_subprocess_exec(
@@ -98,11 +98,8 @@ class LocalEmbedder:
             self._worker.stdin.write(request)
             await self._worker.stdin.drain()
             return dict(json.loads(await self._worker.stdout.readline()))
-        except (
-            ConnectionError,
-            RuntimeError,
-            json.JSONDecodeError,
-        ):  # uvloop raises RuntimeError on a closed pipe.
+        except (ConnectionError, RuntimeError, json.JSONDecodeError):
+            # uvloop raises RuntimeError on a closed pipe.
             return {}
 
     async def _stop(self) -> None:
