@@ -19,7 +19,11 @@ _COUNTED = {word: str(value) for value, word in enumerate(_NUMBERS, 1)} | {"a": 
 _HAN_NUMBER = re.compile(
     "(?<![周期拜])(?:([二三四五六七八九]?)十([一二三四五六七八九]?)|[零一二两三四五六七八九])"
 )
-_CLOCK = re.compile(r"(?<![\d/.-])(\d{1,2})(?::(\d\d)|点|(?= ?[ap]m$)) ?([ap]m)?$")
+_CLOCK = re.compile(r"(?<![\d/.-])(\d{1,2})(?::(\d\d)|(?= ?[ap]m$)) ?([ap]m)?$")
+_HAN_CLOCK = re.compile(
+    r"(?P<part>凌晨|早上|上午|中午|下午|傍晚|晚上)? ?"
+    r"(?<![\d/.:-])(?P<hour>\d\d?)(?:点(?P<half>半)?|:(?P<minute>\d\d))$"
+)
 
 
 class Period(NamedTuple):
@@ -66,6 +70,17 @@ def _in_digits(number: re.Match[str]) -> str:
     return _DIGITS.get(number[0]) or _DIGITS.get(number[1], "1") + _DIGITS.get(number[2], "0")
 
 
+def _as_clock(found: re.Match[str]) -> str:
+    """下午3点半 is 15:30."""
+    hour, minute = int(found["hour"]), found["minute"] or ("30" if found["half"] else "00")
+    after_noon = found["part"] in ("下午", "傍晚", "晚上") or (found["part"] == "中午" and hour < 3)
+    if hour == 12 and found["part"] in ("凌晨", "晚上"):
+        raise ValueError  # Midnight could be either end of the day.
+    if after_noon and hour < 12:
+        hour += 12
+    return f" {hour}:{minute}"
+
+
 def _duration(text: str) -> float | None:
     """Such as "2h", "1 h 30 min", "an hour" and "半天"."""
     text = re.sub(_words("half"), "0.5", text.strip())
@@ -81,6 +96,7 @@ def _duration(text: str) -> float | None:
 
 def _moment(text: str, now: datetime) -> tuple[datetime, bool]:
     """When it starts, and whether it is a whole day."""
+    text = _HAN_CLOCK.sub(_as_clock, text)
     if not (clock := _CLOCK.search(text)):
         return datetime.combine(_day(text, now.date()), time(), now.tzinfo), True
     hour = int(clock[1]) % 12 + 12 * (clock[3] == "pm") if clock[3] else int(clock[1])

@@ -29,7 +29,8 @@ class Phrase:
     every: int = 1
     elapsed: timedelta = field(default_factory=timedelta)  # Hours and less, which ignore clock changes.
     ahead: relativedelta | None = None  # Days and more.
-    within: str = ""  # The "week" or "month" that `ahead` leads into.
+    within: str = ""  # The "week", "month" or "year" that `ahead` leads into.
+    from_weekday: bool = False  # `ahead` counts from the coming weekday, as in "a week from Monday".
     not_today: bool = False
     year: int = 0
     month: int = 0
@@ -65,6 +66,8 @@ def read_phrase(typed: str, chat_zone: ZoneInfo) -> Phrase:
         phrase.unit = next((unit for unit, value in said.items() if value), "")
         if not phrase.unit:
             raise ValueError
+    if phrase.within == "year" and not phrase.month:
+        raise ValueError
     if not (phrase.unit or phrase.elapsed or phrase.hours or phrase.day or phrase.weekdays or phrase.ahead):
         raise ValueError
     if leftover := re.sub(_FILLERS, " ", words.rest).strip(" /"):
@@ -79,6 +82,11 @@ def _repeat(words: _Words, phrase: Phrase) -> None:
         phrase.every, phrase.unit = int(found[1] or 1), found[2]
     elif words.take(rf"every 2(?= (?:{_WEEKDAY}))"):
         phrase.every, phrase.unit = 2, "week"
+    elif found := re.search(rf"every (\d{_TH}|last) (?:{_WEEKDAY})", words.rest):
+        # Without its month, "every second Tuesday" may as well be every other one.
+        if not (words.take("(?:of|in) (?:the|1) month") or found[1] == "last" or found[1].startswith("1")):
+            raise ValueError
+        phrase.unit = "month"
     if phrase.unit == "minute" and phrase.every % 60 == 0:
         phrase.every, phrase.unit = phrase.every // 60, "hour"
     if phrase.unit in ("second", "minute"):
@@ -90,7 +98,13 @@ def _distance(words: _Words, phrase: Phrase) -> None:
         phrase.elapsed += timedelta(**{f"{found[2]}s": float(found[1])})
     while found := words.take(r"\+?(\d+) ?(day|week|month|year)s?"):
         phrase.ahead = _span(int(found[1]), found[2]) + (phrase.ahead or relativedelta())
-    if phrase.ahead is None and (found := words.take(r"today|tomorrow|(this|next) (week|month)")):
+    if phrase.ahead:
+        phrase.from_weekday = not phrase.unit and bool(
+            words.take(rf"from(?= (?:next |this )?(?:{_WEEKDAY}))")
+        )
+    elif found := words.take(r"today|tomorrow|(this|next) (week|month|year)"):
+        if phrase.elapsed and found[0] != "today":  # "Tomorrow 17h" is no distance.
+            raise ValueError
         phrase.within = found[2] or ""
         phrase.ahead = _span(int(found[0] == "tomorrow" or found[1] == "next"), found[2] or "day")
     phrase.not_today = "next" in words.rest.split()
@@ -118,6 +132,8 @@ def _date(words: _Words, phrase: Phrase) -> None:
     elif found := words.take(rf"([1-9]|[12]\d|3[01]){_TH}(?: day)?|day ([1-9]|[12]\d|3[01])|last day|end"):
         phrase.day = int(found[1] or found[2] or LAST)
         words.take("of the month")
+        if phrase.within in ("week", "year"):  # "The end of next week" is not the month's.
+            raise ValueError
 
 
 def _weekdays(words: _Words, phrase: Phrase) -> None:

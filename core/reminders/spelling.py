@@ -7,12 +7,25 @@ from collections.abc import Callable
 WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
 MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 
-_NUMBERS = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+_UP_TO_19 = (
+    "one|two|three|four|five|six|seven|eight|nine|ten"
+    "|eleven|twelve|thirteen|fourteen|fifteen|sixteen|seventeen|eighteen|nineteen"
+)
+_TENS = "twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety"
+_NUMBERS = {
+    **dict(zip(_UP_TO_19.split("|"), range(1, 20), strict=True)),
+    **dict(zip(_TENS.split("|"), range(20, 100, 10), strict=True)),
+}
+_SIMPLIFIED = str.maketrans("週禮點時鐘後兩個這號間過於", "周礼点时钟后两个这号间过于")
 _HAN_DIGITS = str.maketrans("零〇一二两三四五六七八九", "001223456789")
 _HAN_DAYS = dict(zip("一二三四五六日天", [*WEEKDAYS, "sunday"], strict=True))
 _WEEK = "(?:星期|礼拜|周)"
 
 Rewrite = tuple[str, str | Callable[[re.Match[str]], str]]
+
+
+def _english_number(found: re.Match[str]) -> str:
+    return str(sum(_NUMBERS[word] for word in re.split("[ -]", found[0])))
 
 
 def _han_number(found: re.Match[str]) -> str:
@@ -26,6 +39,7 @@ def _han_weekdays(found: re.Match[str]) -> str:
 
 
 _CHINESE: list[Rewrite] = [
+    (rf"下下个?(?={_WEEK})(?:{_WEEK}(?![一二三四五六日天]))?", "2 weeks"),
     (rf"下个?(?={_WEEK})(?:{_WEEK}(?![一二三四五六日天]))?", "next week"),
     (rf"(?<=[每\d两]){_WEEK}(?=的?{_WEEK})", "week"),
     # In 周五三点 the 三 is the hour.
@@ -33,8 +47,11 @@ _CHINESE: list[Rewrite] = [
     (r"[零〇一二两三四五六七八九十]+", _han_number),
     (r"(\d+) ?个半小时", r"\1.5 hours"),
     (r"半个?小时", "30 minutes"),
+    (r"每隔 1 (?=[天日周]|个?星期)", "every 2"),  # With one left out in between.
+    (r"上午(?= ?12\D)", "noon"),  # Unlike "12 in the morning".
     (r"(\d+) ?[点时] ?半", r"\1:30"),
     (r"(\d+) ?[点时] ?([13]) ?刻", lambda found: f"{found[1]}:{int(found[2]) * 15}"),
+    (r"([13]) ?刻钟", lambda found: f"{int(found[1]) * 15} minutes"),
     (r"(\d+) ?[点时] ?(\d+) ?分?", lambda found: f"{found[1]}:{int(found[2]):02}"),
     (r"(\d+) ?[点时][钟整]?", r"at \1"),
     (r"(\d{4}) ?年 ?(\d+) ?月 ?(\d+) ?[日号]?", r"\1-\2-\3"),
@@ -52,6 +69,7 @@ _CHINESE: list[Rewrite] = [
         "今 ?[天日]": "today",
         "每隔?": "every",
         "下个?月": "next month",
+        "明年": "next year",
         "工作日": "weekdays",
         "周末": "weekend",
         "凌晨": "am",
@@ -69,18 +87,21 @@ _CHINESE: list[Rewrite] = [
         "年": "year",
         "北京时间": "beijing",
         "[这本]": "this",
-        "[之以]?后|[个的在于过和、。]": "",
+        "[之以]?后|左右|大约|[个的在于过和、。]": "",
     }.items(),
 ]
 _ENGLISH: list[Rewrite] = [
-    (r"(?<=\d)t(?=\d)|,|\.$|o.?clock|(?<=[a-z]{3})\.", ""),
+    (r"(?<=\d)t(?=\d)|[,!\"“”]|\.$|o.?clock|(?<=[a-z]{3})\.|\b(?:about|around)\b", ""),
     (r"(?<![a-z])([ap])\.m\b\.?", r"\1m"),
     (r"\b(mon|tue|wed|thu|fri|sat|sun)(?:s|r|rs)?\b", lambda found: _in_full(found[1], WEEKDAYS)),
     (r"\b(jan|feb|mar|apr|jun|jul|aug|sep|oct|nov|dec)t?\b", lambda found: _in_full(found[1], MONTHS)),
-    (rf"\b({'|'.join(_NUMBERS)})\b", lambda found: str(_NUMBERS.index(found[1]) + 1)),
+    (rf"\b(?:(?:{_TENS})[ -])?(?:{_UP_TO_19})\b|\b(?:{_TENS})\b", _english_number),
+    (r"\b(\d+) and a half(?= hours)", r"\1.5"),
     (r"\b(?:an?|1) hour and a half\b", "90 minutes"),
     (r"\bhalf (?:an )?hour\b", "30 minutes"),
     (r"\bhalf past (\d+)", r"\1:30"),
+    (r"\b(?:a )?quarter past (\d+)", r"\1:15"),
+    (r"\bat (\d\d?)h(\d\d)?\b", lambda found: f"at {found[1]}:{found[2] or '00'}"),
     (r"\ban? (?=minute|hour|day|week|month|year)", "1"),
     (r"(?<=\d) ?(?:s|secs?)\b", "seconds"),
     (r"(?<=\d) ?(?:m|mins?)\b", "minutes"),
@@ -105,7 +126,7 @@ _ENGLISH: list[Rewrite] = [
 
 
 def respelt(typed: str) -> str:
-    text = unicodedata.normalize("NFKC", typed).lower()
+    text = unicodedata.normalize("NFKC", typed).lower().translate(_SIMPLIFIED)
     for pattern, rewrite in _ENGLISH if text.isascii() else _CHINESE + _ENGLISH:
         text = _rewritten(text, pattern, rewrite)
     return text

@@ -58,11 +58,10 @@ def _first(phrase: Phrase, now: float, local: datetime, zone: ZoneInfo) -> datet
     """The one moment that the phrase names, on the wall clock. It may have passed."""
     if len(phrase.weekdays) > 1:
         raise ValueError
+    hours = phrase.hours or (USUAL_HOURS["morning"],)
+    if phrase.weekdays and phrase.ahead is None:
+        hours = hours[:1]  # Said on a Wednesday afternoon, "Wednesday at 9" is next week's, not tonight's.
     for day in _days(phrase, local.date()):
-        # The other reading of a bare hour is only for today, since no other day's morning has gone.
-        hours = phrase.hours[: 1 if phrase.weekdays and phrase.ahead is None else 2] or [
-            USUAL_HOURS["morning"]
-        ]
         walls = [
             datetime.combine(day, time()) + timedelta(hours=hour, minutes=phrase.minute) for hour in hours
         ]
@@ -88,6 +87,8 @@ def _days(phrase: Phrase, today: date) -> list[date]:
     if phrase.day:
         day = 31 if phrase.day == LAST else phrase.day
         return [base + relativedelta(months=months, day=day) for months in range(1 if phrase.within else 2)]
+    if phrase.from_weekday:
+        return [base + timedelta((phrase.weekdays[0] - today.weekday()) % 7)]
     if phrase.weekdays and (phrase.within or (phrase.ahead and phrase.ahead.days % 7 == 0)):
         return [base + timedelta(phrase.weekdays[0] - base.weekday())]
     if phrase.ahead is not None:

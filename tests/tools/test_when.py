@@ -31,14 +31,20 @@ def turns(typed, count=1, now=NOW, form="%Y-%m-%d %H:%M"):
 
 ONCE = {
     "2027-01-06 15:20": "in 20 minutes|20 min|20m|+20 minutes|20 minutes from now|20分钟后|二十分钟以后"
-    "|ｉｎ ２０ ｍｉｎｓ",
+    "|ｉｎ ２０ ｍｉｎｓ|in twenty minutes|in about 20 minutes",
+    "2027-01-06 15:15": "in fifteen minutes|一刻钟后|quarter past three",
+    "2027-01-06 15:45": "in forty-five minutes|in forty five minutes",
+    "2027-01-06 17:30": "in two and a half hours|at 17h30|兩個半小時後",
     "2027-01-06 15:30": "in half an hour|半小时后|3:30|half past three|下午三点半|15:30|3.30pm",
     "2027-01-06 16:30": "1h30m|in 1.5 hours|in an hour and a half|in 1 hour and 30 minutes|一个半小时后",
     "2027-01-06 21:00": "at 9|today at 9|tonight at 9|9 P.M.|今晚九点|this evening at nine o'clock",
     "2027-01-07 00:00": "midnight|tonight at 12|12am|今晚12点|24:00",
     "2027-01-07 05:00": "05:00|5am|tomorrow at 5 in the morning|明早五点|明天凌晨5点",
     "2027-01-07 09:00": "tomorrow|tomorrow morning|09:00|Thursday|明天|tomorrow at 9|17:00 chat time",
-    "2027-01-07 12:00": "noon|tomorrow at 12|12pm|明天中午|明天中午12点",
+    "2027-01-07 12:00": "noon|tomorrow at 12|12pm|明天中午|明天中午12点|明天上午12点",
+    "2027-01-07 17:00": "tomorrow at 17h|“tomorrow 5pm”|tomorrow around 5!|明天下午五点左右|明天下午五點",
+    "2027-01-18 09:00": "a week from Monday|下下周一",
+    "2028-03-01 09:00": "March 1 next year|明年3月1日",
     "2027-01-08 09:00": "in 2 days|in two days|两天后|后天",
     "2027-01-08 06:30": "2027-01-08 6:30|Friday 06:30",
     "2027-01-08 15:00": "in 48 hours|周五三点",
@@ -77,8 +83,10 @@ REPEATING = {
     "01-31 09:00,02-28 09:00,03-31 09:00": "every month on the 31st|last day of every month|每月最后一天"
     "|每月底",
     "01-30 09:00,02-28 09:00,03-30 09:00": "every month on day 30",
-    "02-01 09:00,03-01 09:00,04-05 09:00": "first Monday of every month|每月第一个周一",
-    "01-29 09:00,02-26 09:00,03-26 09:00": "monthly on the last Friday|每月最后一个周五",
+    "02-01 09:00,03-01 09:00,04-05 09:00": "first Monday of every month|每月第一个周一|every first Monday",
+    "01-29 09:00,02-26 09:00,03-26 09:00": "monthly on the last Friday|每月最后一个周五|every last Friday",
+    "01-12 09:00,02-09 09:00,03-09 09:00": "every second Tuesday of the month|every 2nd Tuesday of the month",
+    "01-07 09:00,01-09 09:00,01-11 09:00": "every other day|每隔一天",
     "02-29 09:00,02-28 09:00,02-28 09:00": "every year on Feb 29|every February 29|每年2月29日",
     "01-06 17:00,01-06 19:00,01-06 21:00": "every 2 hours|every 120 minutes|每两个小时",
     "02-01 09:00,02-04 09:00,02-07 09:00": "every 3 days starting February 1",
@@ -88,7 +96,8 @@ REFUSED = {
     "|at 9 and at 5|5 minutes ago"
     "|every Monday until March|in 20 minutes at 5|every hour on Monday|in 99999999999999 days|17:00 am"
     "|in -5 minutes|monthly on the 30th at midnight"
-    "|every day except Sunday|every|20|in 20|daily starting Friday",
+    "|every day except Sunday|every|20|in 20|daily starting Friday"
+    "|every second Tuesday|tomorrow 17h|end of next week|next year",
     "past": "2026-12-31 10:00|today 14:00|today at 9am|2027-01-06T13:00Z",
     "too_far": "in 30 years|2099-01-01",
     "too_frequent": "every minute|every 5 minutes|每10秒",
