@@ -80,10 +80,21 @@ def test_masking_twice_changes_nothing(text):
         "https://example.org/?key={}",
         "AWS_SECRET_ACCESS_KEY={}",
         '{{"api_key": "{}"}}',
+        "KIBITZ_AMAP_KEY={}",
+        "my API key is: `{}`",
+        "the token is “{}”",
+        "我的key是{}",
     ],
 )
 def test_a_key_is_masked_by_where_it_stands(template):
     assert "q7" not in mask(template.format("q7" * 17))
+
+
+@pytest.mark.parametrize(
+    "card", ["6222 0212 3456 7890 128", "4111\u00a01111\u00a01111\u00a01111", "4111 1111 1111 1111 737"]
+)
+def test_a_card_number_is_masked_as_it_is_printed(card):
+    assert mask(f"卡号{card}。") == f"卡号{MASK}。"
 
 
 @pytest.mark.parametrize(
