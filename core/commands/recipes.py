@@ -36,6 +36,8 @@ async def recipe_add(ctx: Context, recipe: str = "") -> str:
             return ctx.say("recipe.too_large", limit=f"{LARGEST_RECIPE:,}")
         name = name or PurePath(file.name).stem.lower()
         source = (await asyncio.to_thread(book.as_text, await ctx.platform.download(file))).strip()
+    if source and not (name or quote):
+        return ctx.say("recipe.bad_name")
     if not (name and source):
         return ctx.say("recipe.how")
     if ctx.agent.registry.find(name, "") or ctx.agent.registry.family(name):

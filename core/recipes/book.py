@@ -15,7 +15,7 @@ SHIPPED = Path(__file__).with_name("shipped")
 def as_text(data: bytes) -> str:
     from knowledge.readers.text import decode  # Slow to import, and most starts have no use for it.
 
-    return decode(data)
+    return decode(data) if data else ""
 
 
 def shipped(name: str) -> Command:

@@ -8,10 +8,14 @@ from core.recipes.recipe import TEXT, Recipe, fill
 
 LONGEST_PHRASE = 3  # Words before a `|` that still read as one value, as "Brazilian Portuguese" does.
 
+_PREPOSITION = re.compile(r"\A(?:in)?to\s+", re.IGNORECASE)  # As in "/translate to French".
+
 
 def values_for(ctx: Context, recipe: Recipe, typed: str) -> dict[str, str] | None:
     """None if some are missing."""
     wanted, quoted = recipe.variables, ctx.message.quote.text if ctx.message.quote else ""
+    if recipe.words:
+        typed = _PREPOSITION.sub("", typed)
     given = _parts(typed, len(wanted), by_words=recipe.words and not quoted)
     values = {"my_language": _own_language(ctx)}
     values |= {name: fill(default, values) for name, default in recipe.defaults.items()}
@@ -27,8 +31,7 @@ def values_for(ctx: Context, recipe: Recipe, typed: str) -> dict[str, str] | Non
 def _parts(typed: str, count: int, by_words: bool) -> list[str]:
     parts = re.split("[|｜]", typed, maxsplit=count - 1) if count > 1 else [typed]
     if by_words and count > 1 and (len(parts) < count or len(parts[0].split()) > LONGEST_PHRASE):
-        words = re.sub(r"(?i)\A(?:in)?to\s+", "", typed)  # As in "/translate to French ...".
-        parts = re.split(r"[:：\s]+", words, maxsplit=count - 1)
+        parts = re.split(r"[:：\s]+", typed, maxsplit=count - 1)
     return list(filter(None, map(str.strip, parts)))
 
 

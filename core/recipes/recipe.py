@@ -66,6 +66,12 @@ class Recipe(_Strict):
         step = {name: value for name, value in values.items() if name in Stage.model_fields}
         return values if "steps" in values else own | {"steps": [step]}
 
+    @model_validator(mode="after")
+    def _text_follows_a_prompt_that_asks_for_nothing(self) -> Self:
+        if not self.variables:
+            self.steps[0].prompt += f"\n\n{{{TEXT}}}"
+        return self
+
     @property
     def variables(self) -> list[str]:
         """What a person has to give, in order of appearance, with the text last."""
@@ -79,18 +85,21 @@ class Recipe(_Strict):
 
 def read_recipe(source: str) -> Recipe:
     """Raises a ValueError of one line."""
+    written = tomllib.loads(source)
     try:
-        return Recipe.model_validate(tomllib.loads(source))
+        return Recipe.model_validate(written)
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(str(part) for part in first["loc"] if isinstance(part, str) and part != "steps")
-        raise ValueError(f"{where or 'steps'}: {first['msg'].removeprefix('Value error, ')}") from None
+        problem = f"{where or 'steps'}: {first['msg'].removeprefix('Value error, ')}"
+        match first["loc"]:
+            case ("steps", int(index), *_) if "steps" in written:
+                problem = f"step {index + 1}: {problem}"
+        raise ValueError(problem) from None
 
 
 def from_prompt(prompt: str) -> Recipe:
-    """A bare prompt that names no variable is followed by the text."""
-    whole = prompt if _VARIABLE.search(prompt) else f"{prompt}\n\n{{{TEXT}}}"
-    return Recipe(description=" ".join(prompt.split())[:100], steps=[Stage(prompt=whole)])
+    return Recipe(description=" ".join(prompt.split())[:100], steps=[Stage(prompt=prompt)])
 
 
 def fill(template: str, values: Mapping[str, str]) -> str:

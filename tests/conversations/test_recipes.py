@@ -61,7 +61,7 @@ async def test_a_reply_is_translated_into_the_senders_language_or_one_of_two_wor
     model.otherwise = "Done."
     said = await group.ben.says("hello")
     await group.joined_by(service.user("Jo", language="de")).jo.sends("/translate", reply_to=said)
-    await group.ana.sends("/translate Swiss German", reply_to=said)
+    await group.ana.sends("/translate to Swiss German", reply_to=said)
 
     assert "whose tag is de," in model.requests[0].last
     assert "into Swiss German, keeping its tone and layout.\n\nhello" in model.requests[1].last
@@ -148,6 +148,17 @@ async def test_an_example_stands_for_the_recipes_own_variable(group, model):
 
 
 @telegram
+@pytest.mark.parametrize(
+    "source", ["Explain in English.", "Explain in {my_language}.", 'prompt = "Explain in English."']
+)
+async def test_the_text_follows_a_prompt_that_asks_for_nothing(group, model, source):
+    assert await group.admin.sends(f"/recipe add explain {source}") == "Added. Try /explain TEXT."
+    step = model.will_say("A cache.")
+    await group.ana.sends("/explain LRU")
+    assert step.request.last == "Explain in English.\n\nLRU"
+
+
+@telegram
 async def test_steps_feed_one_another_and_defaults_fill_in(bot, group, model):
     await install(bot, {"reply.toml": REPLY})
     typed = re.findall(r"`(/reply .*?)`", page("recipes"))
@@ -166,10 +177,14 @@ async def test_a_recipe_that_cannot_be_used_is_refused_with_the_cause(group):
         ("reset Forget it", "/reset is one of my own commands"),
         ("kb Look", "/kb is one of my own commands"),
         ("a_very_long_recipe_name Do it", "up to 15"),
+        ("总结 总结一下", "最多 15 个英文字母"),
+        ("sum-up Do it", "starts with its name"),
+        ("x [[steps]]\nprompt = 'a'\n[[steps]]\npromt = 'b'", "step 2: prompt: Field required"),
         ("x prompt = “curly”", "line 1"),
         ('x description = "No prompt."', "prompt: Field required"),
         ('x prompt = "{text}"\nfields = { a = "date" }', "a field is text, number"),
     ]:
         assert cause in await group.admin.sends(f"/recipe add {typed}")
+    assert "Add one like this" in await group.admin.sends("/recipe add", files=[("x.toml", b"")])
     assert "20,000" in await group.admin.sends("/recipe add", files=[("x.toml", b"Go on. " * 3000)])
     assert "no recipes of its own" in await group.ana.sends("/recipe list")
