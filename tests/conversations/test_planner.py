@@ -95,27 +95,44 @@ async def test_at_a_cap_the_model_must_answer_with_what_it_has(group, model):
     assert "= 42\n\nNo more tools" in last.request.last
 
 
+# The first model call uses up the turn's hour, whatever the speed of the machine.
+AN_HOUR_PASSES = """
+    import time, pytest
+
+    @tool
+    async def instant(): return "6 * 7 = 42"
+
+    @middleware("model")
+    async def an_hour_passes(ctx, request, proceed):
+        if "hang" in ctx.message.text and not request.tools:
+            await asyncio.Event().wait()
+        completion = await proceed(request)
+        assert ctx.deadline - ctx.began == pytest.approx(3600) or not request.tools
+        ctx.deadline = time.monotonic()
+        return completion
+"""
+
+
 @telegram
-@pytest.mark.env(KIBITZ_TURN_SECONDS="2")
+@pytest.mark.env(KIBITZ_TURN_SECONDS="3600")
 async def test_when_time_is_up_a_slow_tool_is_stopped_and_the_rest_is_used(bot, group, model, weather):
-    bot.agent.model.prepare()
+    await plug_in(bot, AN_HOUR_PASSES)
     weather.hold()
-    model.will_call_all(("calculate", {"expression": "6 * 7"}), ("weather", {"place": "Rome"}))
-    last = model.will_say("42, but no weather.")
+    model.will_call_all(("instant", {}), ("weather", {"place": "Rome"}))
+    last = model.will_say("42, but no weather.", when="6 * 7 = 42")
 
     assert await group.ana.asks("both") == "42, but no weather."
     assert (last.request.tools, "took too long" in last.request.last) == ([], True)
 
 
 @telegram
-@pytest.mark.env(KIBITZ_TURN_SECONDS="2")
-async def test_a_model_that_hangs_leaves_the_results_so_far(bot, group, model, monkeypatch):
-    bot.agent.model.prepare()
+@pytest.mark.env(KIBITZ_TURN_SECONDS="3600")
+async def test_a_model_call_that_hangs_leaves_the_results_so_far(bot, group, model, monkeypatch):
+    await plug_in(bot, AN_HOUR_PASSES)
     monkeypatch.setattr(planner, "LAST_WORD_SECONDS", 0)
-    model.will_call("calculate", expression="6 * 7")
-    model.will_say("Never.", held=True)
+    model.will_call("instant")
 
-    assert await group.ana.asks("sum") == "I couldn't finish, but this is what I found:\n\n6 * 7 = 42"
+    assert await group.ana.asks("hang") == "I couldn't finish, but this is what I found:\n\n6 * 7 = 42"
 
 
 @pytest.mark.env(KIBITZ_MODEL_RETRIES="0")
