@@ -3,22 +3,20 @@
 import asyncio
 import inspect
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Container
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack, get_type_hints, overload
+from typing import Any, TypedDict, Unpack, get_type_hints, overload
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 from pydantic_core import to_json
 
+from core.context import Context
 from core.errors import ToolError
 from core.model.messages import Json
 
-if TYPE_CHECKING:
-    from core.context import Context
-
 OnError = str | Callable[[Exception], str] | None
-Offered = Callable[["Context"], Awaitable[bool]]
+Offered = Callable[[Context], Awaitable[bool]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +24,7 @@ class Tool:
     name: str
     description: str
     parameters: Json
-    run: Callable[["Context", Json], Awaitable[str]]
+    run: Callable[[Context, Json], Awaitable[str]]
     timeout: float | None = 20  # None for a tool that keeps to the turn's deadline by itself.
     direct: bool = False  # Its result is Markdown for the chat, and needs no further model call.
     on_error: OnError = None  # How a failure is put: as it is, in fixed words, or by a function.
@@ -69,11 +67,15 @@ def tool(
 
 
 def _declare(options: ToolOptions, function: Callable[..., Any]) -> Tool:
+    if not callable(function):
+        raise TypeError("a tool is named after its function: write `@tool` or `@tool(option=...)`")
     if not re.fullmatch(r"\w{1,64}", function.__name__, re.ASCII):  # Or servers refuse every request.
         raise ValueError(f"{function.__name__} cannot name a tool: use up to 64 Latin letters, digits or _")
     parameters = dict(inspect.signature(function).parameters)
     wants_context = parameters.pop("ctx", None) is not None
     hints = get_type_hints(function, include_extras=True)
+    if misnamed := [name for name in parameters if hints.get(name) is Context]:
+        raise TypeError(f"the context's parameter must be named `ctx`, not `{misnamed[0]}`")
     fields: dict[str, Any] = {
         name: (hints.get(name, str), ... if each.default is each.empty else each.default)
         for name, each in parameters.items()
@@ -81,7 +83,7 @@ def _declare(options: ToolOptions, function: Callable[..., Any]) -> Tool:
     config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
     model = create_model(function.__name__, __config__=config, **fields)
 
-    async def run(ctx: "Context", arguments: Json) -> str:
+    async def run(ctx: Context, arguments: Json) -> str:
         values = _validated(model, arguments) | ({"ctx": ctx} if wants_context else {})
         if inspect.iscoroutinefunction(function):
             result = await function(**values)
@@ -93,12 +95,15 @@ def _declare(options: ToolOptions, function: Callable[..., Any]) -> Tool:
     return Tool(function.__name__, description, _lean(model.model_json_schema()), run, **options)
 
 
+def without_nulls(arguments: Json, required: Container[str]) -> Json:
+    """Models write null for an argument that they mean to leave out."""
+    return {name: value for name, value in arguments.items() if value is not None or name in required}
+
+
 def _validated(model: type[BaseModel], arguments: Json) -> Json:
     required = {name for name, each in model.model_fields.items() if each.is_required()}
-    # Models write null for an argument that they mean to leave out.
-    given = {name: value for name, value in arguments.items() if value is not None or name in required}
     try:
-        return dict(model.model_validate(given))
+        return dict(model.model_validate(without_nulls(arguments, required)))
     except ValidationError as error:
         problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
         raise ToolError(f"Bad arguments. {'; '.join(problems)}. Correct them and call again.") from None

@@ -14,7 +14,7 @@ from core.errors import ToolError
 from core.mcp.connection import Connection, paged
 from core.mcp.schema import normalised
 from core.model.messages import Json
-from core.tool import Tool, tool
+from core.tool import Tool, tool, without_nulls
 
 if TYPE_CHECKING:
     from core.context import Context
@@ -44,9 +44,7 @@ def _adapted(server: Connection, offered: types.Tool) -> Tool:
     parameters = normalised(offered.input_schema)
 
     async def run(ctx: "Context", arguments: Json) -> str:
-        # Models write null for an argument that they mean to leave out.
-        required = parameters.get("required", ())
-        given = {name: value for name, value in arguments.items() if value is not None or name in required}
+        given = without_nulls(arguments, parameters.get("required", ()))
         result = await server.request(lambda client: client.call_tool(offered.name, given), read_only)
         text = "\n".join(map(_text, result.content))
         if not text and result.structured_content is not None:

@@ -9,7 +9,7 @@ from tests.conversations.plugged import IMPORTS, install, plug_in
 from tests.manual import examples
 
 telegram = pytest.mark.only("telegram")
-DICE, NO_SALARIES = examples("plugins", "python")
+DICE, MENU, NO_SALARIES = examples("plugins", "python")
 
 
 async def use_the_dice(group, model):
@@ -38,6 +38,15 @@ async def test_the_manuals_example_works_as_an_installed_package(bot, group, mod
     await use_the_dice(group, model)
 
 
+async def test_the_manuals_command_has_buttons_and_a_file(bot, group):
+    await install(bot, {"lunch.py": MENU})
+    assert "What will it be?" in await group.ana.sends("/lunch")
+    assert [shown.file for shown in group.room.shown if shown.file] == [("menu.md", b"Soup or salad")]
+
+    await group.ben.presses("Soup")
+    assert await group.reply() == "One soup for Ben."
+
+
 @telegram
 async def test_the_manuals_middleware_refuses_a_call(bot, group, model, search):
     await install(bot, {"salaries.py": NO_SALARIES})
@@ -59,6 +68,8 @@ async def test_broken_plugins_are_named_and_skipped_whole(bot, group, model, cap
         "family.py": "@command('half more')\nasync def more(ctx): ...",
         "blocking.py": "@command('x')\ndef x(ctx): ...",
         "name.py": "@tool\ndef 天气(): ...",
+        "titled.py": "@tool('roll')\ndef die(): ...",
+        "context.py": "@tool\ndef die(context: Context): ...",
         "stage.py": "@middleware('turn')\nasync def wrap(ctx): ...",
     }
     files = {name: IMPORTS + half + source for name, source in broken.items()} | {
@@ -68,6 +79,8 @@ async def test_broken_plugins_are_named_and_skipped_whole(bot, group, model, cap
 
     assert set(re.findall(r"the plugin (\S+) is skipped", caplog.text)) == set(files)
     assert "missing.py is skipped at line 6: ModuleNotFoundError" in caplog.text
+    assert "a tool is named after its function" in caplog.text
+    assert "must be named `ctx`, not `context`" in caplog.text
     assert "I have no /half" in await group.ana.asks("/half")
     await use_the_dice(group, model)
 
