@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 
@@ -10,7 +11,8 @@ from core.citations import GAP_MARK, for_preview, without_gap_mark
 from core.context import Context, Exchange
 from core.events import Reply
 from core.markdown import block_quote
-from core.memory.recollection import Recollection, recollect, spoken
+from core.memory.lines import spoken
+from core.memory.recollection import Recollection, recollect
 from core.memory.traces import QUOTE_OPENING
 from core.model.messages import Json, ModelRequest
 from core.planner import plan
@@ -35,7 +37,8 @@ async def answer(ctx: Context, text: str, *, only_from_knowledge: bool = False) 
         "turn", ctx, question.text, partial(_compose, ctx, question, only_from_knowledge)
     )
     said = without_gap_mark(reply)
-    marked, from_a_tool = said != reply, bool(ctx.steps) and ctx.steps[-1].kind == "tool"
+    marked = said != reply
+    from_a_tool = bool(ctx.steps) and ctx.steps[-1].kind == "tool"
     cited = ctx.sources.cite(said, question.text, guess=not (marked or from_a_tool))
     # What a photo or a file does not tell is no gap in the knowledge.
     gap = not (cited.sources or question.labels) and (marked or _admits_ignorance(ctx, said))
@@ -62,9 +65,13 @@ async def _compose(ctx: Context, question: Question, only_from_knowledge: bool, 
     ctx.said_by_people[:] = _said_by_people(ctx, question, memory)
     # What is shown early could not be changed by middleware, or taken back for silence.
     streams = not (only_from_knowledge or ctx.agent.registry.wraps("turn", "model"))
-    show = (lambda so_far: ctx.preview.stream(lambda: for_preview(so_far()))) if streams else None
+    show = partial(_show_early, ctx) if streams else None
     request = ModelRequest(messages, question_at=len(messages) - 1, on_text=show)
     return await plan(ctx, request, {} if only_from_knowledge else await tools_for(ctx))
+
+
+def _show_early(ctx: Context, so_far: Callable[[], str]) -> None:
+    ctx.preview.stream(lambda: for_preview(so_far()))
 
 
 def _said_by_people(ctx: Context, question: Question, memory: Recollection) -> list[str]:
@@ -118,9 +125,8 @@ def _latest(ctx: Context, question: Question, memory: Recollection, hits: list[H
 
 def _without_a_model(ctx: Context, hits: list[Hit]) -> str:
     if not hits:
-        return ctx.say("turn.no_model") + (
-            GAP_MARK if language.matches("language.question", ctx.message.text) else ""
-        )
+        is_a_question = language.matches("language.question", ctx.message.text)
+        return ctx.say("turn.no_model") + (GAP_MARK if is_a_question else "")
     ctx.sources.add_passages(hits[:1])
     return f"{block_quote(hits[0].text)} [1]\n\n{ctx.say('turn.no_model_quote')}"
 

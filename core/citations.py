@@ -37,7 +37,8 @@ def without_own_list(answer: str) -> str:
     """Models like to end with a list of sources, where one could be invented. Only its numbers stay."""
     lines, marks = answer.splitlines(), []
     while lines and ((entry := _LIST_ENTRY.match(lines[-1])) or not lines[-1].strip()):
-        marks += [entry[0].lstrip("-* ")] if entry else []
+        if entry:
+            marks.append(entry[0].lstrip("-* "))
         lines.pop()
     if not (marks and len(lines) > 1 and _LIST_HEADING.fullmatch(lines[-1][:40])):
         return answer

@@ -16,6 +16,7 @@ from core.markdown import code, plain
 from core.tool import Tool
 
 CONFIRM_SECONDS = 300
+ALREADY_MADE = "You have already made this very call. Use its result."
 
 
 async def run_once(ctx: Context, tool: Tool, arguments: str, run: Callable[[], Awaitable[str]]) -> str:
@@ -24,7 +25,7 @@ async def run_once(ctx: Context, tool: Tool, arguments: str, run: Callable[[], A
     if tool.needs_confirmation:
         await _await_confirmation(ctx, tool, arguments)
     if not (id := await ctx.store.write(_begin, ctx.entry.id, tool.name, arguments)):
-        raise ToolError("You have already made this very call. Use its result.")
+        raise ToolError(ALREADY_MADE)
     try:
         result = await run()
     except ToolError:  # It declined, so nothing was done. Any other failure leaves that unknown.

@@ -83,7 +83,7 @@ class Executors:
             text = await self._ctx.agent.registry.through("tool", self._ctx, use, self._run)
             outcome = Outcome(call, text, direct=bool(tool and tool.direct))
         except Exception as error:
-            outcome = Outcome(call, self._put(tool, error), failed=True)
+            outcome = Outcome(call, self._failure_in_words(tool, error), failed=True)
         name, seconds = call.name if tool else "unknown", time.monotonic() - began
         self._ctx.record(
             Step("tool", name, seconds, brief(call.arguments), brief(outcome.text), 0, outcome.failed)
@@ -99,7 +99,7 @@ class Executors:
         arguments = json.dumps(use.arguments, sort_keys=True, ensure_ascii=False)
         self._made[use.name + arguments] += 1
         if self._made[use.name + arguments] > SAME_CALL_LIMIT:
-            raise ToolError("You have already made this very call. Use its result.")
+            raise ToolError(effects.ALREADY_MADE)
         if not (tool.any_url or tool.needs_confirmation):
             earlier = await ctx.store.read(cited_lately, ctx.place.conversation)
             check_urls(use.arguments, [*ctx.said_by_people, *ctx.sources.urls, *earlier])
@@ -114,8 +114,8 @@ class Executors:
         async with asyncio.timeout(min(tool.timeout, max(self._ctx.deadline - time.monotonic(), 1))):
             return await tool.run(self._ctx, arguments)
 
-    def _put(self, tool: Tool | None, error: Exception) -> str:
-        """A failure, as text that the model can act on."""
+    def _failure_in_words(self, tool: Tool | None, error: Exception) -> str:
+        """As text that the model can act on."""
         if isinstance(error, ToolError | UserError):
             return f"Error: {error}"
         if isinstance(error, KnowledgeError):

@@ -42,7 +42,8 @@ async def _loop(ctx: Context, request: ModelRequest, tools: Mapping[str, Tool]) 
     found: list[Outcome] = []
     allowance.take_step()  # Kept for the last word.
     while True:
-        if may_call := allowance.covers(1) and not executors.going_in_circles:
+        may_call = allowance.covers(1) and not executors.going_in_circles
+        if may_call:
             allowance.take_step()
         asking = messages if may_call or not found else _wrapping_up(messages)
         try:

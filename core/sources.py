@@ -41,14 +41,15 @@ class Sources:
         A `credited` one is listed even if it is not cited, as a data licence may demand.
         """
         source = Source(title, url, knowledge, credited)
-        self._lookups += [] if knowledge else [(source, text)]
+        if not knowledge:
+            self._lookups.append((source, text))
         return self._numbered(source, text)
 
     def add_passages(self, hits: list[Hit]) -> str:
         return "\n\n".join(self.add(title_of(hit), hit.url or "", hit.text, knowledge=True) for hit in hits)
 
     def add_earlier(self, lookups: list[Lookup]) -> str:
-        """They can be cited again, but are not this turn's own, or they would never grow old."""
+        """An earlier turn's lookups. They can be cited, but are not stored again, so that they expire."""
         return "\n\n".join(self._numbered(source, text) for source, text in lookups)
 
     def looked_up(self, cited: Collection[Source]) -> list[Lookup]:
@@ -69,7 +70,9 @@ class Sources:
         answer = without_own_list(answer) if supplied else answer
         text = replace_citations(answer, question, texts, renumbered).strip()
         bare = replace_citations(answer, question, texts, lambda _: "").strip()
-        sources = tuple(used) or (self._evidently_used(bare, question) if guess and supplied else ())
+        sources = tuple(used)
+        if guess and supplied and not sources:
+            sources = self._evidently_used(bare, question)
         credits = (source for source, _ in self._lookups if source.credited)
         sources = tuple(dict.fromkeys((*sources, *credits)))
         return Cited(f"{text}\n\n{source_list(sources)}" if sources and text else text, bare, sources)

@@ -12,8 +12,8 @@ from core.events import File, Message, Reply
 from core.markdown import plain, shorten
 from core.masking import mask
 from core.memory.catch_up import jump_link, summarise
+from core.memory.cutoffs import anyone_erased_since
 from core.memory.epochs import ForgottenError
-from core.memory.erasure import anyone_erased_since
 from core.memory.lines import Line, pages_between
 from core.memory.period import Period, PeriodError, parse_period
 
@@ -50,7 +50,7 @@ async def summary(ctx: Context, period: str = "") -> str:
 async def export(ctx: Context, period: str = "") -> str | Reply:
     """Get this conversation as a Markdown file."""
     entries: list[bytes] = []
-    ends: list[Line] = []
+    lines: list[Line] = []
     size, whole = 0, True
     async for page in pages_between(ctx.store, ctx.place.conversation, *_period(ctx, period)):
         if size > LARGEST_EXPORT:
@@ -59,12 +59,12 @@ async def export(ctx: Context, period: str = "") -> str | Reply:
         more = [_entry(ctx, line) for line in page]
         entries += more
         size += sum(map(len, more))
-        ends = [*(ends or page)[:1], *(page or ends)[-1:]]
+        lines += page
     if not entries:
         return ctx.say("summary.nothing")
     heading = f"# {plain(shorten(ctx.place.title, 200)) or 'kibitz'}\n\n{plain(ctx.zone)}\n\n".encode()
     file = File(f"conversation-{datetime.now(ctx.zone):%Y-%m-%d}.md", heading + b"".join(reversed(entries)))
-    return Reply(_coverage(ctx, len(entries), ends[1], ends[0], whole), files=(file,))
+    return Reply(_coverage(ctx, len(entries), lines[-1], lines[0], whole), files=(file,))
 
 
 def _period(ctx: Context, typed: str) -> Period:

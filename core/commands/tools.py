@@ -1,6 +1,7 @@
 """Switching a chat's tools, and granting it MCP servers."""
 
 import hashlib
+import math
 import unicodedata
 from dataclasses import dataclass
 
@@ -32,7 +33,7 @@ class Switch:
 
     @property
     def label(self) -> str:
-        return f"{'✅' if self.on else '⬜'} {'MCP ' * self.is_server}{self.name}"
+        return f"{'✅' if self.on else '⬜'} {'MCP ' if self.is_server else ''}{self.name}"
 
     @property
     def button(self) -> Button:
@@ -59,7 +60,7 @@ async def tools(ctx: Context, change: str = "") -> Reply:
     position, switch = _find(ctx, name, is_server)
     field = "mcp_servers" if is_server else "tools_off"
     ctx.preferences = await ctx.store.write(
-        _list, ctx.place.chat, field, switch.name, verb in ("off", "grant")
+        _set_listed, ctx.place.chat, field, switch.name, verb in ("off", "grant")
     )
     return _panel(ctx, position // PAGE, ctx.say(f"tools_command.{verb}", name=code(switch.name)))
 
@@ -93,7 +94,7 @@ def _find(ctx: Context, typed: str, is_server: bool) -> tuple[int, Switch]:
     return max(found, key=lambda pair: pair[1].name == typed)
 
 
-def _list(db: Database, chat: str, field: str, name: str, listed: bool) -> Preferences:
+def _set_listed(db: Database, chat: str, field: str, name: str, listed: bool) -> Preferences:
     """Read and written in one transaction, so that two quick presses both count."""
     names = set(getattr(load_preferences(db, chat), field))
     return change_preferences(db, chat, {field: sorted(names | {name} if listed else names - {name})})
@@ -101,7 +102,7 @@ def _list(db: Database, chat: str, field: str, name: str, listed: bool) -> Prefe
 
 def _panel(ctx: Context, page: int, news: str = "") -> Reply:
     switches = _switches(ctx)
-    pages = max(1, -(-len(switches) // PAGE))
+    pages = max(1, math.ceil(len(switches) / PAGE))
     page = min(max(page, 0), pages - 1)
     shown = switches[page * PAGE : (page + 1) * PAGE]
     turns = {"previous": page - 1, "next": page + 1}

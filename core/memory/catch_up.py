@@ -4,15 +4,17 @@ import asyncio
 import re
 import time
 from datetime import datetime
+from itertools import takewhile
 
 from core import language
+from core.allowance import tokens_left
 from core.context import Context
 from core.errors import OverLimitError
 from core.markdown import link
 from core.masking import mask
-from core.memory.allowance import tokens_left
-from core.memory.lines import Line, as_many_as_fit, clipped, spoken
+from core.memory.lines import Line, as_many_as_fit, spoken
 from core.model.messages import ModelError, ModelRequest
+from core.model.tokens import clipped
 from core.planner import LAST_WORD_SECONDS
 from core.prompt import prompt, tagged
 
@@ -68,20 +70,20 @@ def _parts(lines: list[Line], allowed: int, room: int, most: int) -> list[list[L
 
 def _transcript(ctx: Context, part: list[Line], newer: int) -> str:
     """A message's number is its place counted from the newest, of which `newer` are in other parts."""
-    rows, day = [], None
+    rows, latest_day = [], None
     for number, line in reversed(list(enumerate(part, newer + 1))):
-        if day != (day := datetime.fromtimestamp(line.at, ctx.zone).date()):
+        day = datetime.fromtimestamp(line.at, ctx.zone).date()
+        if day != latest_day:
             rows.append(f"({day:%A %Y-%m-%d})")
+            latest_day = day
         rows.append(f"[{number}] {spoken(line.name, line.text)}")
     return tagged("messages", "\n".join(rows))
 
 
 async def _notes(ctx: Context, parts: list[list[Line]], tokens: int) -> list[str]:
     """For the newest parts, as far as they could be read without a gap."""
-    gate, instructions = (
-        asyncio.Semaphore(PARTS_AT_ONCE),
-        prompt("catch_up_notes", reader=_reader(ctx), words=tokens // 2),
-    )
+    gate = asyncio.Semaphore(PARTS_AT_ONCE)
+    instructions = prompt("catch_up_notes", reader=_reader(ctx), words=tokens // 2)
     notes: dict[int, str] = {}
     failures: list[Exception] = []
 
@@ -100,7 +102,7 @@ async def _notes(ctx: Context, parts: list[list[Line]], tokens: int) -> list[str
             group.create_task(read(place))
     if 0 not in notes:
         raise failures[0]
-    return [notes[place] for place in range(min(set(range(len(parts) + 1)) - notes.keys()))]
+    return [notes[place] for place in takewhile(notes.__contains__, range(len(parts)))]
 
 
 async def _ask(ctx: Context, instructions: str, material: str) -> str:
@@ -130,5 +132,6 @@ def _with_links(ctx: Context, summary: str, covered: list[Line]) -> str:
         lines = [covered[number - 1] for number in numbers if 0 < number <= len(covered)]
         return "".join(f" {jump_link(ctx, line)}" for line in lines[:3])
 
-    summary = _ADDRESS.sub(lambda found: found[0] * (found[0] in posted), _LINK_TARGET.sub("", summary))
+    summary = _LINK_TARGET.sub("", summary)
+    summary = _ADDRESS.sub(lambda found: found[0] if found[0] in posted else "", summary)
     return _NUMBERS.sub(links, summary)

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 from sqlite_utils import Database
 
+from core.allowance import tokens_left
 from core.counters import HOUR
 from core.errors import OverLimitError
 from core.masking import mask
 from core.memory import index
-from core.memory.allowance import tokens_left
 from core.memory.epochs import ForgottenError
-from core.memory.lines import Line, as_many_as_fit, clipped, hidden_up_to, newest_first, spoken
+from core.memory.lines import Line, as_many_as_fit, hidden_up_to, newest_first, spoken
 from core.memory.window import Window, show_after
 from core.model.messages import ModelError, ModelRequest
-from core.model.tokens import estimate_request
+from core.model.tokens import clipped, estimate_request
 from core.prompt import prompt, tagged
 
 if TYPE_CHECKING:

@@ -10,6 +10,7 @@ from sqlite_utils import Database
 from core.counters import DAY
 from core.events import Message
 from core.memory import traces
+from core.memory.cutoffs import cut_off
 from core.memory.epochs import bump_epoch
 from core.memory.lines import Line, page_of, select
 from core.memory.shredding import blank, is_small, note_erasure, shred, sweep
@@ -39,7 +40,7 @@ class Erasure(NamedTuple):
 
 def erase_conversation(db: Database, command: Message) -> None:
     conversation = command.place.conversation
-    _cut_off(db, command, conversation, "")
+    cut_off(db, command, conversation=conversation)
     _begin(db, command.place.chat, conversation, None)
     shred(db, "facts", column(db, "SELECT id FROM facts WHERE conversation = ?", conversation))
     db.execute("DELETE FROM summaries WHERE conversation = ?", [conversation])
@@ -48,7 +49,7 @@ def erase_conversation(db: Database, command: Message) -> None:
 def erase_person(db: Database, command: Message) -> None:
     """In every topic, channel and thread of the chat."""
     chat, person = command.place.chat, command.person
-    _cut_off(db, command, "", person)
+    cut_off(db, command, person=person)
     for conversation in _conversations_of(db, chat, person):
         _begin(db, chat, conversation, person)
         traces.drop_summary(db, conversation)
@@ -56,25 +57,6 @@ def erase_person(db: Database, command: Message) -> None:
     for table in ("ratings", "reminders"):
         db.execute(f"DELETE FROM {table} WHERE chat = ? AND person = ?", [chat, person])
     note_erasure(db)
-
-
-def is_cut_off(db: Database, message: Message) -> bool:
-    """Whether it was said before an erasure that covers it. A platform may deliver it again afterwards."""
-    row = db.execute(
-        "SELECT 1 FROM cutoffs WHERE chat = ? AND conversation IN ('', ?) AND person IN ('', ?)"
-        " AND (at, number) > (?, CAST(? AS INTEGER))",
-        [message.place.chat, message.place.conversation, message.person, message.at, message.id],
-    ).fetchone()
-    return bool(row)
-
-
-def anyone_erased_since(db: Database, message: Message) -> bool:
-    row = db.execute(
-        "SELECT 1 FROM cutoffs WHERE chat = ? AND conversation = ''"
-        " AND (at, number) > (?, CAST(? AS INTEGER))",
-        [message.place.chat, message.at, message.id],
-    ).fetchone()
-    return bool(row)
 
 
 async def finished_soon(agent: "Agent") -> bool:
@@ -115,13 +97,6 @@ def expire_batch(db: Database, before: float) -> bool:
         note_erasure(db)
     db.execute("DELETE FROM cutoffs WHERE at < ?", [min(before, time.time() - 7 * DAY)])
     return False
-
-
-def _cut_off(db: Database, command: Message, conversation: str, person: str) -> None:
-    db.execute(
-        "REPLACE INTO cutoffs VALUES (?, ?, ?, ?, CAST(? AS INTEGER))",
-        [command.place.chat, conversation, person, command.at, command.id],
-    )
 
 
 def _begin(db: Database, chat: str, conversation: str, person: str | None) -> None:
@@ -205,7 +180,8 @@ def _erase_batch(db: Database, id: int) -> bool:
         blank(db, "messages", messages[BATCH:])
         traces.drop_messages(db, conversation, messages[:BATCH])
     else:
-        db.execute("DELETE FROM recall_blocks WHERE conversation = ? AND ?", [conversation, not person])
+        if not person:
+            db.execute("DELETE FROM recall_blocks WHERE conversation = ?", [conversation])
         db.execute("DELETE FROM erasures WHERE id = ?", [id])
         note_erasure(db)
         return False
@@ -213,9 +189,11 @@ def _erase_batch(db: Database, id: int) -> bool:
 
 
 def _unquote_person(db: Database, erasure: Erasure) -> list[int]:
+    if not erasure.person:
+        return []
     rows = db.execute(
-        "SELECT quoted_id FROM messages INDEXED BY messages_quoting WHERE ?1 NOT NULL AND chat = ?2"
-        " AND quoted_id NOT NULL AND quoted_person = ?1 AND conversation = ?3 LIMIT ?4",
-        [erasure.person, erasure.chat, erasure.conversation, TURNS_AT_ONCE],
+        "SELECT quoted_id FROM messages INDEXED BY messages_quoting WHERE chat = ?"
+        " AND quoted_id NOT NULL AND quoted_person = ? AND conversation = ? LIMIT ?",
+        [erasure.chat, erasure.person, erasure.conversation, TURNS_AT_ONCE],
     )
     return traces.unquote(db, erasure.chat, [id for (id,) in rows])

@@ -7,8 +7,8 @@ from sqlite_utils import Database
 from core.errors import ToolError
 from core.events import Message
 from core.masking import mask
+from core.memory.cutoffs import is_cut_off
 from core.memory.epochs import ForgottenError
-from core.memory.erasure import is_cut_off
 from core.memory.lines import spoken
 from core.model.tokens import estimate_tokens
 

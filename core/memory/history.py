@@ -8,7 +8,7 @@ from sqlite_utils import Database
 
 from core.events import Message, Place
 from core.memory import traces
-from core.memory.erasure import is_cut_off
+from core.memory.cutoffs import is_cut_off
 from core.memory.index import mark_stale
 from core.memory.lines import Line, select
 from core.memory.shredding import shred

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlite_utils import Database
 
-from core.model.tokens import estimate_tokens
+from core.model.tokens import clipped, estimate_tokens
 from core.store import Store
 
 NEWEST = 2**62
@@ -34,15 +34,6 @@ class Line(NamedTuple):
 def spoken(name: str, text: str) -> str:
     """One person's message. Further lines are indented, so that none can pass for someone else's."""
     return f"{' '.join(name.split())}: " + text.replace("\n", "\n ")
-
-
-def clipped(text: str, tokens: int) -> str:
-    """Both ends of a long text, where its subject and its conclusion are."""
-    shorter, end = text, len(text) // 2
-    while (size := estimate_tokens(shorter)) > tokens and end > 1:
-        end = max(1, min(end - 1, end * tokens // size))
-        shorter = f"{text[:end]} […] {text[-end:]}"
-    return shorter
 
 
 def select(db: Database, condition: str, *values: object) -> Iterator[Line]:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from core.model.messages import Json, ModelRequest
-from core.model.tokens import estimate_message, estimate_request, estimate_tokens
+from core.model.tokens import clipped, estimate_message, estimate_request, estimate_tokens
 
 SHORTEST_PART = 128  # Tokens. Below this a text is no longer worth sending.
 GAP = "\n[… cut to fit …]\n"
@@ -28,7 +28,7 @@ def fitted(request: ModelRequest, budget: int) -> ModelRequest:
     sizes = [estimate_tokens(part.get("text", "")) for message in kept for part in _parts(message)]
     limit = max(_level(sizes, excess), SHORTEST_PART)
     return _with_parts(
-        request, lambda part: part | {"text": _trimmed(part["text"], limit)} if "text" in part else part
+        request, lambda part: part | {"text": clipped(part["text"], limit, GAP)} if "text" in part else part
     )
 
 
@@ -69,15 +69,6 @@ def _level(sizes: list[int], excess: int) -> int:
         if (level := (total - excess) // count) >= following:
             return level
     return 0
-
-
-def _trimmed(text: str, limit: int) -> str:
-    """Both ends stay: a heading is at the start, and a question may be at the end."""
-    shorter, end = text, len(text) // 2
-    while (size := estimate_tokens(shorter)) > limit:
-        end = max(1, min(end - 1, end * limit // size))
-        shorter = text[:end] + GAP + text[-end:]
-    return shorter
 
 
 def _text(text: str) -> Json:

@@ -18,6 +18,15 @@ def estimate_tokens(text: str) -> int:
     return (2 * len(text) + 3 * wide + 4 * digits + 7) // 8
 
 
+def clipped(text: str, tokens: int, gap: str = " […] ") -> str:
+    """Both ends of a long text, where its subject and its conclusion are."""
+    shorter, end = text, len(text) // 2
+    while (size := estimate_tokens(shorter)) > tokens and end > 1:
+        end = max(1, min(end - 1, end * tokens // size))
+        shorter = text[:end] + gap + text[-end:]
+    return shorter
+
+
 def estimate_message(message: Json) -> int:
     tokens = MESSAGE_TOKENS
     for name, value in message.items():

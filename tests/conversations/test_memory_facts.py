@@ -16,9 +16,9 @@ async def tells(member, model, fact):
 async def test_a_fact_is_in_every_later_prompt(bot, group, model):
     await tells(group.ana, model, "Ana is vegetarian.")
     await bot.restart()
-    model.will_say("Lentils.")
-    await group.ben.asks("what shall I cook?")
-    assert "Ana: Ana is vegetarian." in model.requests[-1].messages[0]["content"]
+    step = model.will_say("Lentils.")
+    await group.ben.says("@kibitz_bot what shall I cook?")
+    assert "Ana: Ana is vegetarian." in (await step.requested()).messages[0]["content"]
 
 
 async def test_memory_shows_facts_as_text_with_secrets_masked_and_no_repeats(group, model):
