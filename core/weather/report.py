@@ -1,5 +1,6 @@
 """A weather report, the same from every provider."""
 
+import re
 import unicodedata
 from dataclasses import dataclass
 from datetime import date
@@ -10,6 +11,12 @@ from core.refusal import RefusalError
 from core.services import first_answer
 
 LONGEST_PLACE = 80
+
+_AROUND_A_PLACE = re.compile(
+    r"^(?:(?-i:in |for )|[今明后]天)"
+    r"|(?:,? (?:now|today|tomorrow|weather|forecast)|的?[今明后]天|的?天气(?:预报)?)+$",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +51,7 @@ async def weather_in(ctx: Context, place: str) -> Report:
     place = " ".join(unicodedata.normalize("NFKC", place).split()).strip(" ?!.。,\"'“”")
     if not 0 < len(place) <= LONGEST_PLACE:
         raise RefusalError("weather.which_place")
+    place = _AROUND_A_PLACE.sub("", place).strip() or place
     providers = ctx.settings.weather_providers
     report: Report = await first_answer("core.weather", providers, lambda each: each.forecast(ctx, place))
     return report

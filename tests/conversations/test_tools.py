@@ -49,6 +49,27 @@ async def test_a_follow_up_can_cite_the_forecast_until_it_is_old(bot, group, pri
     assert ["2027-01-09" in request.text for request in model.requests[-3:]] == [True, False, False]
 
 
+@pytest.mark.only("telegram")
+@pytest.mark.parametrize(
+    ("question", "tomorrow"), [("compare them", "high 22 °C"), ("比较一下", "最高 22 °C")]
+)
+async def test_a_follow_up_to_three_forecasts_has_tomorrow_for_each(group, model, question, tomorrow):
+    model.will_call_all(*(("weather", {"place": city}) for city in ("Beijing", "Madrid", "Rome")))
+    model.otherwise = "Mild."
+    await group.ana.asks(question)
+    await group.ana.asks("and tomorrow?")
+
+    assert model.requests[-1].last.count(tomorrow) == 3
+
+
+@pytest.mark.only("telegram")
+async def test_the_words_around_a_place_are_not_taken_for_its_name(group):
+    for typed in ("Beijing tomorrow", "in Beijing today?", "Beijing weather"):
+        assert (await group.ana.sends(f"/weather {typed}")).startswith("Beijing, China")
+    for typed in ("北京天气", "北京明天的天气", "明天北京天气预报"):
+        assert (await group.ana.sends(f"/weather {typed}")).startswith("北京市, 中国")
+
+
 @pytest.mark.parametrize("command", ["/reset", "/forgetme"])
 async def test_what_was_looked_up_is_erased_with_its_answer(bot, group, model, command):
     model.will_call("weather", place="Beijing")
