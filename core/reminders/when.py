@@ -76,8 +76,8 @@ def _first(phrase: Phrase, now: float, local: datetime, zone: ZoneInfo) -> datet
 def _days(phrase: Phrase, today: date) -> list[date]:
     """The days that may be meant, in order."""
     base = today + (phrase.ahead or relativedelta())
-    if phrase.year:
-        return [date(phrase.year, phrase.month, phrase.day)]
+    if phrase.year or phrase.within == "year":
+        return [date(phrase.year or base.year, phrase.month, phrase.day)]
     if phrase.month:
         years = (
             date(year, phrase.month, 1) + timedelta(phrase.day - 1)

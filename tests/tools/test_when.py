@@ -98,7 +98,7 @@ REFUSED = {
     "|in -5 minutes|monthly on the 30th at midnight"
     "|every day except Sunday|every|20|in 20|daily starting Friday"
     "|every second Tuesday|tomorrow 17h|end of next week|next year",
-    "past": "2026-12-31 10:00|today 14:00|today at 9am|2027-01-06T13:00Z",
+    "past": "2026-12-31 10:00|today 14:00|today at 9am|2027-01-06T13:00Z|January 2 this year",
     "too_far": "in 30 years|2099-01-01",
     "too_frequent": "every minute|every 5 minutes|每10秒",
     "which_date": "3/4 at 5pm|03.04.2027",
