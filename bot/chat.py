@@ -10,7 +10,7 @@ import click
 
 from adapters.terminal.console import Console, Interactive, Pipes, without_echo
 from adapters.terminal.platform import TerminalPlatform
-from bot.loading import for_good
+from bot.loading import outside_gc
 from bot.lock import sole_process
 from bot.logs import start_logging
 from bot.settings import Settings, load_settings
@@ -37,7 +37,7 @@ async def _chat(settings: Settings, interactive: bool) -> None:
         language = supported(os.environ.get("LANG", "").partition(".")[0]) or DEFAULT
     terminal = TerminalPlatform(console, language)
     async with open_agent(settings, [terminal]) as agent:
-        with for_good():
+        with outside_gc():
             agent.model.prepare()
         terminal.is_busy = lambda: bool(agent.outbox.waiting or agent.dispatcher.waiting)
         terminal.awaits_confirmation = lambda: agent.awaits_confirmation

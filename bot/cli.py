@@ -6,7 +6,7 @@ import sys
 
 import click
 
-from bot.loading import for_good
+from bot.loading import outside_gc
 from core.errors import ConfigurationError
 
 EX_CONFIG = 78  # systemd is told not to restart on this.
@@ -32,7 +32,7 @@ class _LazyGroup(click.Group):
         if cmd_name not in COMMANDS:
             return None
         module, _, name = COMMANDS[cmd_name][0].partition(":")
-        with for_good():
+        with outside_gc():
             command: click.Command = getattr(importlib.import_module(module), name)
         return command
 

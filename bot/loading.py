@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 
 @contextlib.contextmanager
-def for_good() -> Iterator[None]:
+def outside_gc() -> Iterator[None]:
     """What the block loads is never garbage, and the collector's looking at it costs a fifth of the time."""
     gc.disable()
     try:

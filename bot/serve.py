@@ -9,7 +9,7 @@ from importlib.metadata import version
 import click
 import uvloop
 
-from bot.loading import for_good
+from bot.loading import outside_gc
 from bot.lock import sole_process
 from bot.logs import start_logging
 from bot.owner import print_claim_code, required_platforms
@@ -43,13 +43,13 @@ async def _serve(settings: Settings) -> None:
 
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, on_signal)
-    with for_good():
+    with outside_gc():
         platforms = required_platforms(settings)
     async with open_agent(settings, platforms) as agent, _endpoints(agent, settings):
         log.info("kibitz %s started: %s", version("kibitz"), _summary(agent, settings))
         for name in agent.platforms:
             await print_claim_code(agent.store, name)
-        with for_good():
+        with outside_gc():
             agent.model.prepare()
         # Before any platform has answered, so that an outage there is not taken for a failed start.
         supervisor.notify("READY=1")

@@ -43,14 +43,14 @@ class Account:
     def name(self) -> str:
         return f"tokens:{self.day}:{self.kind}:{self.holder}"
 
-    def note(self, what: str) -> str:
+    def once(self, what: str) -> str:
         """A counter's name for what happens once a day, or once more if the limit is raised."""
         return f"{what}:{self.limit}:{self.name}"
 
     def used_up(self, ctx: "Context") -> str:
-        return ctx.say(f"limit.{self.kind}", time=self.lifts(ctx))
+        return ctx.say(f"limit.{self.kind}", time=self.lifts_at(ctx))
 
-    def lifts(self, ctx: "Context") -> str:
+    def lifts_at(self, ctx: "Context") -> str:
         return f"{datetime.fromtimestamp(self.until, ctx.zone):%H:%M} ({plain(zone_label(ctx.zone))})"
 
 
@@ -107,7 +107,7 @@ class Budget:
     def share_used(self, db: Database, account: Account) -> int | None:
         """In per cent, or None if too little is left for a question."""
         spent = counted(db, account.name)
-        if spent >= account.limit or counted(db, account.note("refused")):
+        if spent >= account.limit or counted(db, account.once("refused")):
             return None
         return 100 * spent // account.limit
 
@@ -141,9 +141,9 @@ class Budget:
                 break
             await settled.wait()
         if left >= ORDINARY_PROMPT + self._agent.model.max_tokens:
-            raise OverLimitError(ctx.say("limit.too_big", time=short.lifts(ctx)), already_told=False)
+            raise OverLimitError(ctx.say("limit.too_big", time=short.lifts_at(ctx)), already_told=False)
         self._agent.outbox.post(await ctx.store.insist(self._note_refusal, short))
-        await self._refuse(ctx, short.note("budget"), short.until, short.used_up(ctx))
+        await self._refuse(ctx, short.once("budget"), short.until, short.used_up(ctx))
 
     async def _refuse(self, ctx: "Context", limit: str, until: float, words: str) -> NoReturn:
         # The one notice is not spent where it may go unsaid: on a question that was not put to the bot,
@@ -155,7 +155,7 @@ class Budget:
         raise OverLimitError(words, already_told=not first)
 
     def _note_refusal(self, db: Database, account: Account) -> list[Letter]:
-        count(db, account.note("refused"), 1, account.until)
+        count(db, account.once("refused"), 1, account.until)
         return self._alert(db, account, "limit.owner_spent")
 
     def _settle(self, ctx: "Context", day: str, hold: _Hold, receipt: Receipt) -> None:
@@ -180,7 +180,7 @@ class Budget:
             budget = say(language, f"limit.{account.kind}_budget", chat=chat_label(db, account.holder))
             return Reply(say(language, key, budget=budget, limit=f"{account.limit:,}"))
 
-        if account.kind == "member" or not first_time(db, account.note(key), account.until - time.time()):
+        if account.kind == "member" or not first_time(db, account.once(key), account.until - time.time()):
             return []
         return notify_owner(db, self._settings.language, compose)
 

@@ -38,8 +38,8 @@ class Command:
     barrier: bool = False  # Questions sent after it wait until it is done.
     hidden: bool = False  # Only buttons send it.
 
-    def described_in(self, tongue: str) -> str:
-        return language.catalogue(tongue).get(f"commands.{self.name}", self.description)
+    def described_in(self, tag: str) -> str:
+        return language.catalogue(tag).get(f"commands.{self.name}", self.description)
 
     @property
     def usage(self) -> str:
@@ -48,7 +48,7 @@ class Command:
 
     @property
     def menu_item(self) -> MenuItem:
-        descriptions = {tongue: self.described_in(tongue)[:100] for tongue in language.languages()}
+        descriptions = {tag: self.described_in(tag)[:100] for tag in language.languages()}
         return MenuItem(
             self.name,
             descriptions,

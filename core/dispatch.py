@@ -40,6 +40,8 @@ SUSPECT_AFTER, SET_ASIDE_AFTER = 2, 5  # Runs that ended with the process.
 
 @dataclass(slots=True, eq=False)
 class Errand:
+    """An inbox entry while it is being seen through."""
+
     entry: Entry
     command: Command | None
     done: asyncio.Event = field(default_factory=asyncio.Event)
@@ -107,7 +109,7 @@ class Dispatcher:
             async with asyncio.timeout(seconds):
                 for errand in self._running():
                     await errand.done.wait()
-        for errand in self._running():  # A stop is not their fault.
+        for errand in self._running():  # An orderly stop does not count as a crash that they caused.
             self._agent.store.later(inbox.note_attempts, errand.entry.id, errand.entry.attempts)
 
     def _running(self) -> list[Errand]:
@@ -196,7 +198,7 @@ class Dispatcher:
             if entry.attempts >= SUSPECT_AFTER:  # One at a time, so that only the culprit is blamed.
                 await stack.enter_async_context(self._suspects)
             if self._closing:
-                await asyncio.Future()
+                await asyncio.Future()  # Until it is cancelled. The next start finds it in the inbox.
             if entry.resumed:
                 await self._agent.store.insist(inbox.resume_entry, entry)
             return await respond(await self._open_context(errand))
@@ -214,7 +216,7 @@ class Dispatcher:
         return self._agent.outbox.backlog(errand.entry.message.place) >= MOST_UNSENT
 
     def _reason_to_refuse(self, errand: Errand, own: int, in_conversation: int) -> tuple[str, str] | None:
-        """With whom it concerns, who is told only once."""
+        """The reason, and the turn, chat or person that shares one notice of it."""
         message, place = errand.entry.message, errand.entry.message.place
         if errand.entry.attempts >= SET_ASIDE_AFTER:
             return "set_aside", str(errand.entry.id)
@@ -251,9 +253,14 @@ async def _thread_for(ctx: Context) -> Place | None:
 
 
 def _log_turn(errand: Errand, ctx: Context, reply: Reply | None) -> None:
+    outcome = "answered" if reply else "needed no reply"
     log.info(
         "turn %d in %s: %s %s in %.2f s, %d steps, %d tokens",
-        *(ctx.entry.id, ctx.place.conversation, f"/{errand.command.name}" if errand.command else "message"),
-        "stopped" if errand.stopped else "answered" if reply else "needed no reply",
-        *(time.monotonic() - ctx.began, len(ctx.steps), sum(step.tokens for step in ctx.steps)),
+        ctx.entry.id,
+        ctx.place.conversation,
+        f"/{errand.command.name}" if errand.command else "message",
+        "stopped" if errand.stopped else outcome,
+        time.monotonic() - ctx.began,
+        len(ctx.steps),
+        sum(step.tokens for step in ctx.steps),
     )

@@ -112,19 +112,19 @@ class Outbox:
         platform, store = self._agent.platforms[letter.target.place.platform], self._agent.store
         parts = await _render(platform, letter.reply.text)
         pieces = [*parts, *letter.reply.files]
-        # The letter is kept until these are gone, so that a crash leaves none of them in the chat.
-        untidy = bool(letter.reuse[len(parts) :] or letter.discard) or letter.delivered >= len(pieces)
+        # The letter is kept until its spare previews are gone, so that a crash leaves none in the chat.
+        # Otherwise its last send drops it, if it has one left to make.
+        drop_later = bool(letter.reuse[len(parts) :] or letter.discard) or letter.delivered >= len(pieces)
         pause = FIRST_PAUSE
         while letter.delivered < len(pieces):
             place = letter.target.place
             await self.pacer.take(place, platform.manners(place))
             try:
                 async with self._sending[place.platform]:
-                    sent = await self._send(
-                        letter, pieces[letter.delivered], letter.delivered == len(parts) - 1
-                    )
+                    last_text = letter.delivered == len(parts) - 1
+                    sent = await self._send(letter, pieces[letter.delivered], with_buttons=last_text)
                     letter.delivered += 1
-                    finished = letter.delivered == len(pieces) and not untidy
+                    finished = letter.delivered == len(pieces) and not drop_later
                     await store.insist(note_delivery, letter, sent, finished)
                 pause = FIRST_PAUSE
             except TryLaterError as error:
@@ -136,7 +136,7 @@ class Outbox:
             except ChatMovedError as error:
                 await store.insist(move, self._agent.allowed, place, error.new_id)
                 letter = readdressed(letter, replace(place, id=error.new_id))
-        if untidy:
+        if drop_later:
             for message_id in (*letter.reuse[len(parts) :], *letter.discard):
                 await self._remove(letter.target.place, message_id)
             await store.insist(drop_letter, letter)

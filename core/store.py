@@ -5,7 +5,7 @@ import contextlib
 import logging
 import sqlite3
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from queue import SimpleQueue
@@ -110,22 +110,26 @@ class Store:
         return done
 
     def _serve(self) -> None:
-        job = self._jobs.get()
-        while job:
-            batch = [job]
-            following: list[_Job | None] = []
-            while job.writes and len(batch) < LARGEST_BATCH and not following and not self._jobs.empty():
-                waiting = self._jobs.get()
-                if waiting and waiting.writes:
-                    batch.append(waiting)
-                else:
-                    following.append(waiting)
-            if job.writes:
+        for batch in self._batches():
+            if batch[0].writes:
                 self._commit(batch)
             else:
-                self._run(job)
+                self._run(batch[0])
             self._loop.call_soon_threadsafe(_settle, batch)
-            job = following[0] if following else self._jobs.get()
+
+    def _batches(self) -> Iterator[list[_Job]]:
+        """Each read alone, and writes that wait in a row together, until the store is closed."""
+        writes: list[_Job] = []
+        while job := self._jobs.get():
+            if job.writes:
+                writes.append(job)
+            if writes and (not job.writes or len(writes) == LARGEST_BATCH or self._jobs.empty()):
+                yield writes
+                writes = []
+            if not job.writes:
+                yield [job]
+        if writes:
+            yield writes
 
     def _run(self, job: _Job) -> None:
         try:

@@ -53,17 +53,23 @@ def _letter(ctx: Context, reply: Reply | None, thread: Place | None) -> Letter |
 
 def _remember(db: Database, ctx: Context, message: Message, exchange: Exchange) -> None:
     place, turn = message.place, ctx.entry.id
-    db.execute(
-        "INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        [
-            *(turn, place.chat, place.conversation, place.own_collection, message.person, message.id),
-            *(message.at, time.monotonic() - ctx.began, exchange.question, exchange.answer),
-            json.dumps([asdict(source) for source in exchange.sources], ensure_ascii=False),
-            json.dumps([asdict(step) for step in ctx.steps], ensure_ascii=False),
-            lookups.stored(ctx.sources.looked_up(exchange.sources)),
-            exchange.gap,
-        ],
-    )
+    row = {
+        "id": turn,
+        "chat": place.chat,
+        "conversation": place.conversation,
+        "collection": place.own_collection,
+        "person": message.person,
+        "message_id": message.id,
+        "at": message.at,
+        "seconds": time.monotonic() - ctx.began,
+        "question": exchange.question,
+        "answer": exchange.answer,
+        "sources": json.dumps([asdict(source) for source in exchange.sources], ensure_ascii=False),
+        "steps": json.dumps([asdict(step) for step in ctx.steps], ensure_ascii=False),
+        "lookups": lookups.stored(ctx.sources.looked_up(exchange.sources)),
+        "gap": exchange.gap,
+    }
+    db.execute(f"INSERT INTO turns ({', '.join(row)}) VALUES (:{', :'.join(row)})", row)
     if not exchange.answer:
         history.overhear(db, message)
         return

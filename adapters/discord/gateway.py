@@ -69,13 +69,12 @@ async def _serve(token: str, host: Host, health: Health, deferrals: Deferrals) -
         try:
             # The menu should match the code that answers it, but not at the price of staying offline.
             await asyncio.wait([menu], timeout=3)
-            running = [
-                asyncio.create_task(job) for job in (_connect(session), session.hand_over(), session.watch())
-            ]
+            connection = asyncio.create_task(_connect(session))
+            running = [connection, *map(asyncio.create_task, (session.hand_over(), session.watch()))]
             tasks += running
             ended, _ = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
             # discord.py closes itself before it raises the reason, and the others may fail on that first.
-            await (running[0] if session.is_closed() else ended.pop())
+            await (connection if session.is_closed() else ended.pop())
         finally:
             for task in tasks:
                 task.cancel()

@@ -232,8 +232,10 @@ class Session(discord.Client):
             return  # They changed their mind and are tidying away the earlier thumb.
 
         async def translate(guild: discord.Guild | None) -> Event:
-            place = await self._place(guild, reaction.channel_id, key[1])
-            sender = incoming.person(reaction.member) if reaction.member else Person(str(key[1]), "")
+            place = await self._place(guild, reaction.channel_id, reaction.user_id)
+            sender = (
+                incoming.person(reaction.member) if reaction.member else Person(str(reaction.user_id), "")
+            )
             return Rated(place, str(reaction.message_id), sender, rating)
 
         self._hear(reaction.guild_id, reaction.channel_id, translate)

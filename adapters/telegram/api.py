@@ -154,3 +154,16 @@ class Lane:
         if not isinstance(answer, shape):
             raise TryLaterError(f"the answer to {method} made no sense")
         return answer
+
+
+async def identify(lane: Lane) -> Json:
+    me: Json = await lane.fetch("getMe", dict, patience=10)
+    if not {"id", "username"} <= me.keys():
+        raise TryLaterError("the answer to getMe names no bot")
+    return me
+
+
+async def admin_ids(lane: Lane, group: int) -> set[str]:
+    # Unlike getChatMember, this is also answered to a bot that is no admin itself.
+    members = await lane.fetch("getChatAdministrators", list, chat_id=group)
+    return {str(member["user"]["id"]) for member in members}

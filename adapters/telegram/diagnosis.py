@@ -1,7 +1,7 @@
 """Why Telegram may be silent, with the fix, for logs, health and `kibitz doctor`."""
 
-from adapters.telegram.api import ConflictError, Json, Lane, TokenRejectedError
-from core.platform import Finding, PlatformError, TryLaterError
+from adapters.telegram.api import ConflictError, Json, Lane, TokenRejectedError, identify
+from core.platform import Finding, PlatformError
 
 BAD_TOKEN = (
     "Telegram rejected TELEGRAM_BOT_TOKEN. Copy it again from @BotFather (/token), "
@@ -23,19 +23,6 @@ OTHER_WEBHOOK = (
     "open https://api.telegram.org/bot<token>/deleteWebhook, or give kibitz a bot of its own."
 )
 NOT_POLLED = "No webhook is taking them. A second poller would show in the running bot's log."
-
-
-async def identify(lane: Lane) -> Json:
-    me: Json = await lane.fetch("getMe", dict, patience=10)
-    if not {"id", "username"} <= me.keys():
-        raise TryLaterError("the answer to getMe names no bot")
-    return me
-
-
-async def admins(lane: Lane, group: int) -> set[str]:
-    # Unlike getChatMember, this is also answered to a bot that is no admin itself.
-    members = await lane.fetch("getChatAdministrators", list, chat_id=group)
-    return {str(member["user"]["id"]) for member in members}
 
 
 def in_privacy_mode(me: Json) -> bool:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from adapters.telegram import diagnosis, menu
-from adapters.telegram.api import Api, ConflictError, Json, Lane, TokenRejectedError, pause
+from adapters.telegram.api import Api, ConflictError, Json, Lane, TokenRejectedError, identify, pause
 from adapters.telegram.incoming import KINDS, event_of
 from adapters.telegram.privacy import Privacy
 from core.errors import ConfigurationError
@@ -77,7 +77,7 @@ class Listener:
         return True
 
     async def _introduce(self) -> None:
-        self._me = await diagnosis.identify(self._polls)
+        self._me = await identify(self._polls)
         self._ready.set()
         log.info("Telegram knows this bot as @%s", self._me["username"])
         self._spawn(menu.publish(self._chores, self._host.menu))

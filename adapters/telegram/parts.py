@@ -82,7 +82,8 @@ def _cut(units: str, start: int, limit: int, entities: list[Json]) -> int:
         return len(units)
     halfway = (start + limit) // 2
     breaks = (units.rfind(mark, halfway, limit) + 1 for mark in ("\n\n", "\n", "。", " "))
-    end = next(filter(None, breaks), limit - ("\udc00" <= units[limit] <= "\udfff"))
+    inside_surrogate_pair = "\udc00" <= units[limit] <= "\udfff"
+    end = next(filter(None, breaks), limit - 1 if inside_surrogate_pair else limit)
     for entity in entities:
         if entity["type"] in ("text_link", "code") and halfway < entity["offset"] < end < _end(entity):
             return int(entity["offset"])

@@ -3,12 +3,13 @@
 import contextlib
 import zlib
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from telegram import InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOptions, ReplyParameters
 
 from adapters.telegram import diagnosis, parts
-from adapters.telegram.api import DOWNLOAD_MEGABYTES, UPLOAD_MEGABYTES, Api, Lane
+from adapters.telegram.api import DOWNLOAD_MEGABYTES, UPLOAD_MEGABYTES, Api, Lane, admin_ids
 from adapters.telegram.listener import Listener, Webhook
 from adapters.telegram.parts import Part
 from core.events import Attachment, Button, File, Message, Person, Place
@@ -28,10 +29,11 @@ __all__ = ["TelegramPlatform", "Webhook"]
 T = TypeVar("T")
 Buttons = Sequence[Sequence[Button]]
 
-_OVERALL = (30, 1.0)
+_GROUP = Manners(
+    "none", preview_seconds=3, typing_seconds=5, chat_rate=(20, 60), overall_rate=(30, 1), bare_commands=True
+)
 # One a second, in the short bursts that Telegram allows.
-_PRIVATE = Manners("draft", 1, 5, chat_rate=(3, 3.0), overall_rate=_OVERALL, bare_commands=True)
-_GROUP = Manners("none", 3, 5, chat_rate=(20, 60.0), overall_rate=_OVERALL, bare_commands=True)
+_PRIVATE = replace(_GROUP, streaming="draft", preview_seconds=1, chat_rate=(3, 3))
 
 
 class TelegramPlatform:
@@ -125,7 +127,7 @@ class TelegramPlatform:
         if person.admin is not None:
             return person.admin
         # Asked afresh each time: it is rare, and an admin who was demoted must be refused at once.
-        return place.private or person.id in await diagnosis.admins(self._lookups, int(place.id))
+        return place.private or person.id in await admin_ids(self._lookups, int(place.id))
 
     async def download(self, attachment: Attachment) -> bytes:
         if (attachment.size or 0) > DOWNLOAD_MEGABYTES << 20:

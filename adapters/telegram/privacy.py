@@ -5,7 +5,7 @@ import contextlib
 import logging
 
 from adapters.telegram import diagnosis
-from adapters.telegram.api import Json, Lane
+from adapters.telegram.api import Json, Lane, admin_ids, identify
 from core.platform import Health, PlatformError
 
 log = logging.getLogger(__name__)
@@ -59,7 +59,7 @@ class Privacy:
 
     async def _look_up(self) -> None:
         with contextlib.suppress(PlatformError):
-            self._on = diagnosis.in_privacy_mode(await diagnosis.identify(self._lane))
+            self._on = diagnosis.in_privacy_mode(await identify(self._lane))
         for group in [group for group, admin in self._admin_in.items() if admin is None]:
             with contextlib.suppress(PlatformError):
-                self._admin_in[group] = self._bot_id in await diagnosis.admins(self._lane, group)
+                self._admin_in[group] = self._bot_id in await admin_ids(self._lane, group)

@@ -14,7 +14,7 @@ from core.registry import job
 if TYPE_CHECKING:
     from core.agent import Agent
 
-SWEEP_SECONDS = 5
+SWEEP_SECONDS, LONGEST_REST = 5, 60
 REST_AFTER_SWEEP = 100  # Times what it took, so that a stream of edits costs a hundredth of the time.
 
 
@@ -34,9 +34,8 @@ async def sweep_erased(agent: "Agent") -> None:
     while True:
         began = time.monotonic()
         swept = await finish_erasures(agent.store)  # Edits, deletions, and erasures that a stop cut off.
-        await asyncio.sleep(
-            min(max(SWEEP_SECONDS, swept * REST_AFTER_SWEEP * (time.monotonic() - began)), 60)
-        )
+        rest = REST_AFTER_SWEEP * (time.monotonic() - began) if swept else 0
+        await asyncio.sleep(min(max(SWEEP_SECONDS, rest), LONGEST_REST))
 
 
 def _drop_amendments(db: Database) -> None:

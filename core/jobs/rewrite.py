@@ -21,13 +21,13 @@ REST_AFTER = 1000  # Times what it took. The erasures of that time share the nex
 
 @job
 async def rewrite_in_a_lull(agent: "Agent") -> None:
-    seen, quiet_since = -1, 0.0
+    changes_seen, quiet_since = -1, 0.0
     while True:
         await asyncio.sleep(LOOK_SECONDS)
         changes, owed_since = await agent.store.read(_look)
         now = time.monotonic()
-        if seen != (seen := changes) or agent.dispatcher.waiting:
-            quiet_since = now
+        if changes != changes_seen or agent.dispatcher.waiting:
+            changes_seen, quiet_since = changes, now
         if owed_since and now - quiet_since >= _lull_needed(owed_since):
             await agent.store.read(sweep, True)
             await asyncio.sleep(min(REST_AFTER * (time.monotonic() - now), LONGEST_DELAY))
