@@ -68,7 +68,8 @@ def _kind(name: str, data: bytes, media_type: str) -> str:
         return "pdf"
     named = _BY_ENDING.get(PurePath(name).suffix.lower())
     declared = _BY_MEDIA_TYPE.get(media_type.partition(";")[0].strip().lower())
-    # Anything may be declared plain text, but a page that shows "README.md" is really HTML.
-    if kind := declared if declared == "html" else named or declared:
+    if declared == "html":  # A page that shows "README.md" is really HTML.
+        return declared
+    if kind := named or declared:  # Anything may be declared plain text, so the name counts first.
         return kind
     raise KnowledgeError("reading.unsupported")

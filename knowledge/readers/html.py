@@ -9,7 +9,7 @@ from markdownify import MarkdownConverter
 from knowledge.documents import Document
 from knowledge.readers.markdown import clean, outline_of
 from knowledge.readers.outline import Outline
-from knowledge.readers.rows import entries, filled, labelled
+from knowledge.readers.rows import entries, filled, heads_questions, labelled
 from knowledge.readers.text import decode
 
 _UNSEEN = {"head", "script", "style", "template", "noscript", "svg", "iframe", "select", "img", "dialog"}
@@ -18,7 +18,9 @@ _FURNITURE = re.compile(
     r"((site|main|top|page|global)[-_])?(nav|navbar|navigation|sidebar|footer|breadcrumbs?)"
     r"|cookie[-_](banner|notice|consent|bar)|headerlink|mw-editsection|navbox|skip-link|toc"
 )
-_MARK = re.compile(r"^(\s*)(?=#|```|~~~|[-=]+\s*$)", re.MULTILINE)
+_HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6", "summary"}
+_INLINE_MARK = re.compile(r"[\\`*_<#]")
+_LINE_MARK = re.compile(r"^(\s*)(?=#|```|~~~|[-=]+\s*$)", re.MULTILINE)
 
 
 def read(data: bytes, title: str) -> Document:
@@ -56,7 +58,9 @@ class _Converter(MarkdownConverter):
     """Markdown for a reader and an index: no emphasis, and only links that work from anywhere."""
 
     def escape(self, text: str, parent_tags: Any) -> str:
-        return _MARK.sub(r"\1\\", text)
+        if _HEADINGS & parent_tags:  # `outline_of` takes a heading's marks out.
+            return _INLINE_MARK.sub(r"\\\g<0>", text)
+        return _LINE_MARK.sub(r"\1\\", text)
 
     def convert_a(self, el: Tag, text: str, parent_tags: Any) -> str:
         address = str(el.get("href", "")).removeprefix("mailto:")
@@ -68,6 +72,10 @@ class _Converter(MarkdownConverter):
         return text
 
     convert_strong = convert_i = convert_em = convert_b
+
+    def convert_sup(self, el: Tag, text: str, parent_tags: Any) -> str:
+        """A power or a footnote's number must not run into the figure before it."""
+        return f"^{text}" if text.lstrip("-−").isdecimal() else text
 
     def convert_hr(self, el: Tag, text: str, parent_tags: Any) -> str:
         return "\n\n"
@@ -85,10 +93,10 @@ class _Converter(MarkdownConverter):
 
     def _table(self, table: Tag) -> str:
         """A paragraph a row, so that a passage from the middle still has the column names."""
-        marked = (first := table.find("tr")) and not first.find("td")
         caption = table.caption.get_text() if table.caption else ""
         rows = filled(self._grid(table))
-        if marked or max(map(len, rows), default=0) > 2:
+        header_is_marked = (first := table.find("tr")) and not first.find("td")
+        if header_is_marked or any(len(row) > 2 for row in rows) or any(map(heads_questions, rows[:1])):
             paragraphs = ["\n".join((*entry.headings, entry.text)) for entry in entries(rows)]
         else:  # Two plain columns are as often labels and their values.
             paragraphs = [labelled((), row) for row in rows]
@@ -105,7 +113,8 @@ class _Converter(MarkdownConverter):
                     column += 1
                 text = re.sub(r"\n\s*\n", "\n", self.process_tag(cell, set()))
                 for row in grid[number : number + _span(cell, "rowspan")]:
-                    row |= dict.fromkeys(range(column, column + _span(cell, "colspan")), "") | {column: text}
+                    row |= dict.fromkeys(range(column, column + _span(cell, "colspan")), "")
+                    row[column] = text
         return [[row.get(column, "") for column in range(max(row, default=0) + 1)] for row in grid]
 
 

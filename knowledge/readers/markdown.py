@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 _FRONT_MATTER = re.compile(r"(---|\+\+\+) *\n((?:#.*\n)*[\w-]+ *[:=](?s:.*?))\n(?:\1|\.\.\.) *(?:\n|\Z)")
 _TITLE = re.compile(r"^title *[:=](?: *[>|]-?\n)?(.*)", re.MULTILINE | re.IGNORECASE)
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\xad\u200b\ufeff\ufffe\ud800-\udfff]")
+# Anything else in angle brackets is meant to be read, as in "/ban <user>".
+_INLINE_TAG = re.compile(r"<!--|</?(a|b|br|code|div|em|font|i|img|kbd|small|span|strong|su[bp]|u)[\s/>]")
 _LONGEST_UNDERLINED_HEADING = 120
 
 
@@ -24,8 +26,7 @@ def read_text(text: str, title: str) -> Document:
     if front_matter := _FRONT_MATTER.match(text):
         text = text[front_matter.end() :]
         if line := _TITLE.search(front_matter[2]):
-            declared = re.sub(r"""^(["'])(.*)\1$""", r"\2", line[1].strip())
-            declared = re.sub(r"""\\(["\\])|'(')""", r"\1\2", declared)
+            declared = _unquoted(line[1].strip())
     return outline_of(text).document(title, declared)
 
 
@@ -56,9 +57,20 @@ def outline_of(markdown: str) -> Outline:
     return outline
 
 
+def _unquoted(value: str) -> str:
+    """A YAML or TOML string without its quotation marks and their escapes."""
+    inner = re.sub(r"""^(["'])(.*)\1$""", r"\2", value)
+    return re.sub(r"""\\(["\\])|'(')""", r"\1\2", inner)
+
+
 def _unmarked(heading: str) -> str:
     pieces = _parser(inline=True).parseInline(heading)[0].children or ()
-    return "".join(piece.content for piece in pieces if piece.type in ("text", "code_inline"))
+    return "".join(
+        piece.content
+        for piece in pieces
+        if piece.type in ("text", "code_inline")
+        or (piece.type == "html_inline" and not _INLINE_TAG.match(piece.content.lower()))
+    )
 
 
 @cache

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
-from itertools import groupby, pairwise
+from itertools import pairwise
 from statistics import median_low
 from typing import Any
 
@@ -44,7 +44,8 @@ def read(data: bytes, title: str) -> Document:
     pages = [list(_lines(page)) for page in pdf]
     scans = [at + 1 for at, lines in enumerate(pages) if _is_scan(pdf, at, lines)]
     typed = {re.sub(r"\d+", "", line.text) for lines in pages for line in lines}
-    if scans and len(typed) <= (len(scans) == len(pages)):  # One line on every page is the scanner's stamp.
+    only_stamped = len(typed) == 1 and len(scans) == len(pages)  # Some scanners put a line on every page.
+    if scans and (not typed or only_stamped):
         raise KnowledgeError("reading.scanned")
     sizes: Counter[float] = Counter()
     for line in (line for lines in pages for line in lines):
@@ -85,7 +86,13 @@ def _is_scan(pdf: Any, at: int, lines: list[_Line]) -> bool:
 
 
 def _ranges(numbers: list[int]) -> list[str]:
-    runs = ([n for _, n in run] for _, run in groupby(enumerate(numbers), lambda each: each[1] - each[0]))
+    """[1, 2, 3, 5] gives "1–3" and "5"."""
+    runs: list[list[int]] = []
+    for number in numbers:
+        if runs and runs[-1][-1] == number - 1:
+            runs[-1].append(number)
+        else:
+            runs.append([number])
     return [f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]
 
 

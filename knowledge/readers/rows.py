@@ -14,13 +14,14 @@ Row = Sequence[str]
 
 _QUESTION = re.compile(
     r"q|faq|(\w+ )?questions?|preguntas?|perguntas?|fragen?|domanda|вопросы?"
-    r"|问|問|\w{0,3}(问题|問題)|提问|質問|질문"
+    r"|问|問|\w{0,3}(问题|問題)(描述|内容|內容)?|提问|質問|질문"
 )
 _ANSWER = re.compile(
     r"a|(\w+ )?(answers?|reply|response)|respuestas?|respostas?|réponses?|antwort(en)?|risposta|ответы?"
-    r"|答|\w{0,3}(答案|回答|回复|答复|解答)|답변"
+    r"|答|\w{0,3}(答案|回答|回复|答复|解答)(内容|內容)?|답변"
 )
 _NUMBER = re.compile(r"[\W\d]*\d[\W\d]*")
+_ADDRESS = re.compile(r"https?://\S+|\S+@\S+\.\w+")
 _UNIT = re.compile(r"[(\[（].{1,8}[)\]）]|[$€£¥%元]|°[CF]|USD|EUR|GBP|CNY|[kcm]?[gm]|ml|min|pcs")
 _ROWS_TO_JUDGE_BY = 30
 
@@ -42,28 +43,21 @@ def entries(rows: Sequence[Row], headings: tuple[str, ...] = ()) -> Iterator[Sec
         return
     if start:
         yield Section(headings, "\n".join(labelled((), row) for row in rows[:start]))
-    names: Row = ()
-    if len(rows) > start + 1 and _is_header(rows[start]):
-        names, start = [" ".join(name.split()) for name in rows[start]], start + 1
-    if names and len(rows) > start + 1 and _holds_units(rows[start]):
-        units = zip_longest(names, rows[start], fillvalue="")
-        names = [f"{name} ({unit.strip('()[]（）')})" if unit else name for name, unit in units]
-        start += 1
+    header, names, body = _split_header(rows[start:])
     asks, answers = _column(names, _QUESTION), _column(names, _ANSWER)
-    if asks is None and rows[start:]:
-        asks = _column_of_questions(rows[start : start + _ROWS_TO_JUDGE_BY])
-    names = ["" if column == answers and asks is not None else name for column, name in enumerate(names)]
-    header = rows[start - 1] if names else None
-    for row in rows[start:]:
-        if row == header:  # Repeated for each printed page.
+    if asks is None:
+        asks = _column_of_questions(body[:_ROWS_TO_JUDGE_BY])
+    if asks is not None:
+        names = _blanked(names, answers)  # Under its question, an answer needs no label.
+    for row in body:
+        if row in header:  # Repeated for each printed page.
             continue
         question = " ".join(row[asks].split()) if asks is not None and asks < len(row) else ""
-        rest = labelled(names, ["" if column == asks else cell for column, cell in enumerate(row)])
-        yield (
-            Section((*headings, question), rest)
-            if question and rest
-            else Section(headings, labelled(names, row))
-        )
+        rest = labelled(names, _blanked(row, asks))
+        if question and rest:
+            yield Section((*headings, question), rest)
+        else:
+            yield Section(headings, labelled(names, row))
 
 
 def labelled(names: Row, row: Row) -> str:
@@ -71,18 +65,42 @@ def labelled(names: Row, row: Row) -> str:
     return ("\n" if any(names) else " | ").join(f"{name}: {cell}" if name else cell for name, cell in cells)
 
 
+def heads_questions(row: Row) -> bool:
+    """Whether it is the header of a question-and-answer sheet."""
+    return _column(row, _QUESTION) is not None and _column(row, _ANSWER) is not None
+
+
 def _first_table_row(rows: Sequence[Row]) -> int:
     """Titles and notes above a table fill fewer cells than its header."""
     widths = [sum(map(bool, row)) for row in rows[:_ROWS_TO_JUDGE_BY]]
     for index, row in enumerate(rows[:_ROWS_TO_JUDGE_BY]):
-        if _column(row, _QUESTION) is not None and _column(row, _ANSWER) is not None:
+        if heads_questions(row):
             return index
     usual = max(set(widths) - {1}, key=lambda width: (widths.count(width), -width), default=1)
     for index, width in enumerate(widths):
         may_leave_one_blank = usual > 3 or (usual == 3 and not rows[index][0])  # Often the corner.
-        if width >= usual - may_leave_one_blank:
+        if width >= (usual - 1 if may_leave_one_blank else usual):
             return index
     return 0
+
+
+def _split_header(rows: Sequence[Row]) -> tuple[Sequence[Row], Row, Sequence[Row]]:
+    """The header's rows, the columns' names and the other rows. A row of units is part of the header."""
+    if len(rows) < 2 or not _is_header(rows[0]):
+        return (), (), rows
+    names = [" ".join(name.split()) for name in rows[0]]
+    if len(rows) < 3 or not _holds_units(rows[1]):
+        return rows[:1], names, rows[1:]
+    units = zip_longest(names, rows[1], fillvalue="")
+    return (
+        rows[:2],
+        [f"{name} ({unit.strip('()[]（）')})" if unit else name for name, unit in units],
+        rows[2:],
+    )
+
+
+def _blanked(row: Row, column: int | None) -> Row:
+    return ["" if at == column else cell for at, cell in enumerate(row)]
 
 
 def _is_list(rows: Sequence[Row]) -> bool:
@@ -92,8 +110,10 @@ def _is_list(rows: Sequence[Row]) -> bool:
 
 
 def _is_header(row: Row) -> bool:
-    """Names are short and are not questions. Some may be years, but not the first of them."""
+    """Names are not questions or addresses. Some may be years, but not the first of them."""
     cells = [cell for cell in row if cell]
+    if any(map(_ADDRESS.fullmatch, cells)):
+        return False
     numbers = [cell for cell in cells if _NUMBER.fullmatch(cell) and not re.fullmatch(r"(19|20)\d\d", cell)]
     if len(cells) == 2 and (numbers or _is_question(cells[0])):
         return False

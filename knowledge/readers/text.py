@@ -13,9 +13,8 @@ def read(data: bytes, title: str) -> Document:
 
 
 def decode(data: bytes) -> str:
-    encoding = chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data))[
-        "encoding"
-    ]
+    detected = chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data))
+    encoding = detected["encoding"]
     if encoding is None:
         raise KnowledgeError("reading.not_text")
     text = data.decode(encoding, "replace")

@@ -1,4 +1,4 @@
-"""Excel workbooks: every visible sheet, with values as Excel shows them."""
+"""Excel workbooks: every visible sheet and column, with values as Excel shows them."""
 
 import re
 from collections.abc import Iterator
@@ -12,7 +12,13 @@ from knowledge.readers.limits import office_file
 from knowledge.readers.rows import entries, filled
 from knowledge.readers.xlsx_extras import Extras
 
-_CURRENCY = re.compile(r"[$€£¥￥₽₹₩]")
+# Parts of a number format, such as [Red]"HK$"#,##0.00_) or 0.0" kg".
+_LAYOUT = re.compile(r"[_*].|\[[^$\]]*\]")
+_LITERAL = re.compile(r'"([^"]*)"|\\(.)|\[\$([^\]-]*)[^\]]*\]|([ $€£¥￥₽₹₩元])')
+_NUMBER = re.compile(r"General|([#,0]|\\,)*[#0](\.[#0]+)?%?(?P<scaled>,*)")
+_WITH_UNITS = re.compile(
+    f"(?P<before>(?:{_LITERAL.pattern})*)(?:{_NUMBER.pattern})(?P<after>(?:{_LITERAL.pattern})*)"
+)
 
 
 def read(data: bytes, title: str) -> Document:
@@ -25,8 +31,11 @@ def read(data: bytes, title: str) -> Document:
     unsaved = [f"{sheet.title}!{cell}" for sheet, extras in visible for cell in extras.unsaved]
     # By number, as the name of a hidden sheet may be what its author wanted to hide.
     hidden = [str(at) for at, sheet in enumerate(workbook.worksheets, 1) if sheet.sheet_state != "visible"]
-    omissions = Omission.at("reading.unsaved_formulas", unsaved) + Omission.at(
-        "reading.hidden_sheets", hidden
+    columns = [f"{sheet.title}!{letters}" for sheet, extras in visible for letters in extras.hidden_columns()]
+    omissions = (
+        *Omission.at("reading.unsaved_formulas", unsaved),
+        *Omission.at("reading.hidden_sheets", hidden),
+        *Omission.at("reading.hidden_columns", columns),
     )
     return Document((workbook.properties.title or "").strip() or title, tuple(sections), omissions)
 
@@ -70,6 +79,16 @@ def _number(value: float, style: str) -> str:
     percent = "%" if "%" in re.sub(r'"[^"]*"|\\.', "", style) else ""
     value *= 100 if percent else 1
     decimals = re.search(r"0\.(0+)(?![0#E])", style)
-    currency = _CURRENCY.search(style.replace("[$", ""))
-    digits = f"{value:.{len(decimals[1])}f}" if decimals else f"{value:.15g}"
-    return f"{currency[0] if currency else ''}{digits}{percent}"
+    digits = f"{abs(value):.{len(decimals[1])}f}" if decimals else f"{abs(value):.15g}"
+    before, after = _units(style)
+    return f"{'-' if value < 0 else ''}{before}{digits}{percent}{after}"
+
+
+def _units(style: str) -> tuple[str, str]:
+    """The text that a format puts before and after a number."""
+    parts = _WITH_UNITS.fullmatch(_LAYOUT.sub("", style))
+    if not parts:
+        return "", ""
+    before, after = (_LITERAL.sub(r"\1\2\3\4", parts[side]) for side in ("before", "after"))
+    # The number is given in full, so the "k" of a format in thousands would be wrong.
+    return before.lstrip(), "" if parts["scaled"] else after.rstrip()

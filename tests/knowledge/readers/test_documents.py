@@ -113,3 +113,23 @@ def test_a_partly_scanned_pdf_keeps_its_typed_pages_and_names_the_others():
 
 def test_a_scan_with_recognised_text_lacks_nothing():
     assert pdf.read(samples.scan((LONG[:110], True)), "").omissions == ()
+
+
+@pytest.mark.parametrize("tag", ["h2", "summary"])
+def test_a_pages_heading_is_read_letter_for_letter(tag):
+    page = f"<{tag}>#1: __init__, &lt;b&gt;, 2*3*4 and <code>a_b</code> in C#</{tag}><p>Text."
+    assert html.read(page.encode(), "").sections[0].headings == ("#1: __init__, <b>, 2*3*4 and a_b in C#",)
+
+
+def test_a_raised_number_stays_apart_from_the_one_before_it():
+    page = b"<p>From the 1<sup>st</sup>, the fee is 30<sup>2</sup>."
+    assert html.read(page, "").sections[0].text == "From the 1st, the fee is 30^2."
+
+
+async def test_a_word_table_of_questions_needs_no_marked_header():
+    file = samples.word()
+    table = file.add_table(0, 2)
+    for row in (("问题", "答案"), ("怎么退款", "三个工作日")):
+        for cell, text in zip(table.add_row().cells, row, strict=True):
+            cell.text = text
+    assert await samples.entries_of("a.docx", samples.saved(file)) == [((), "怎么退款\n三个工作日")]

@@ -39,7 +39,8 @@ def test_a_title_above_the_header_is_kept_apart(title):
 
 
 @pytest.mark.parametrize(
-    "header", ["Question,Answer\n", "ＱＵＥＳＴＩＯＮ,answer:\n", "问题,答案\n", "Q,A\n", ""]
+    "header",
+    ["问题描述,回复内容\n", "Question,Answer\n", "ＱＵＥＳＴＩＯＮ,answer:\n", "问题,答案\n", "Q,A\n", ""],
 )
 def test_a_question_is_the_heading_of_its_answer(header):
     assert rows_of(f'{header}When?,"At 9,\nsharp"\nWhere?,Here') == [
@@ -54,6 +55,8 @@ def test_a_question_is_the_heading_of_its_answer(header):
         ("No,Question,Answer\n1,Parking,Free", [(("Parking",), "No: 1\nFree")]),
         ("Item,Price\n,$\nTea,2", [((), "Item: Tea\nPrice ($): 2")]),
         (",Mon,Tue\nAna,in,out\nBo,out,in", [((), "Ana\nMon: in\nTue: out"), ((), "Bo\nMon: out\nTue: in")]),
+        ("Ana,ana@example.org\nBo,none", [((), "Ana | ana@example.org"), ((), "Bo | none")]),
+        ("Item,Price\n,$\nTea,2\nItem,Price\n,$", [((), "Item: Tea\nPrice ($): 2")]),
         ("Door code,8812\nRoom,4", [((), "Door code | 8812"), ((), "Room | 4")]),
         (
             "Smile\nShare, often\nNo ads\nNo spam",
@@ -88,7 +91,15 @@ async def test_each_visible_sheet_is_read_under_its_name():
     [
         (0.15, "0%", "15%"),
         (3.5, '"$"#,##0.00', "$3.50"),
-        (3.5, "#,##0.00 [$€-407]", "€3.50"),
+        (3.5, "#,##0.00 [$€-407]", "3.50 €"),
+        (-5, '_("$"* #,##0.00_);[Red]("$"#,##0.00)', "-$5.00"),
+        (12.5, '"HK$"0.00', "HK$12.50"),
+        (3, "[$CHF-807]\\ 0.00", "CHF 3.00"),
+        (1234.5, '#,##0.00"元"', "1234.50元"),
+        (150000, '[>=100000]"₹"##\\,##\\,##0;"₹"##,##0', "₹150000"),
+        (0.5, 'General" kg"', "0.5 kg"),
+        (12000, '$#,##0,"k"', "$12000"),
+        (5551234567, "\\(000\\)\\ 000\\-0000", "5551234567"),
         (2134, "00000", "02134"),
         (0.1 + 0.2, "General", "0.3"),
         (13800138000, "General", "13800138000"),
@@ -100,6 +111,15 @@ def test_a_cell_reads_as_excel_shows_it(value, style, shown):
     book = workbook(Sheet=[["Item", "Value"], ["Tea", value]])
     book.active["B2"].number_format = style
     assert xlsx.read(saved(book), "").sections[0].text == f"Item: Tea\nValue: {shown}"
+
+
+def test_hidden_columns_are_left_out_and_named_unless_they_are_empty():
+    book = workbook(Staff=[["Name", "Salary", "Desk"], ["Ana", 90000, 4]])
+    book.active.column_dimensions["B"].hidden = True
+    book.active.column_dimensions.group("D", "XFD", hidden=True)
+    document = xlsx.read(saved(book), "")
+    assert [section.text for section in document.sections] == ["Name: Ana\nDesk: 4"]
+    assert document.omissions == (Omission("reading.hidden_columns", "Staff!B"),)
 
 
 def test_a_cell_merged_downwards_belongs_to_each_of_its_rows():

@@ -106,3 +106,8 @@ def test_no_arrangement_of_marks_loses_a_sentence(marks):
 def test_a_paragraph_marked_as_a_heading_is_text():
     text = "# " + "Bring a towel. " * 30 + "\nAnd soap."
     assert [section.headings for section in read_text(text, "").sections] == [()]
+
+
+def test_a_heading_keeps_its_placeholders_but_not_its_tags():
+    (section,) = read_text('## <a name="ban"></a>/ban <user> <b>now</b>\nBans someone.', "").sections
+    assert section.headings == ("/ban <user> now",)
