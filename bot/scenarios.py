@@ -12,7 +12,7 @@ import click
 
 from bot.settings import Settings, load_settings
 from core.errors import ConfigurationError
-from core.memory.recollection import spoken
+from core.memory.lines import spoken
 from core.model.client import ModelClient
 from core.model.messages import ModelError, ModelRequest
 from core.prompt import clock, prompt

@@ -59,7 +59,8 @@ class Command:
         )
 
     async def run(self, ctx: "Context", argument: str) -> str | Reply | None:
-        reply = await (self.body(ctx, argument) if self.argument else self.body(ctx))
+        given = self.argument and (argument or self.argument_required)  # Otherwise its default applies.
+        reply = await (self.body(ctx, argument) if given else self.body(ctx))
         return reply if reply is None or isinstance(reply, Reply) else str(reply)
 
 

@@ -1,6 +1,7 @@
 """The bot in this process, and people who talk to it."""
 
 import asyncio
+import itertools
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -41,6 +42,8 @@ class Bot:
         await eventually(lambda: self._running.done() or self._connected())
         if self._running.done():
             self._running.result()
+        if self.service.name == "discord" and hasattr(self, "_marker"):
+            await self.caught_up()  # The first may be read from history, ahead of earlier live messages.
 
     async def stop(self):
         """With no grace: whatever is running is cut off, and stays in the inbox."""
@@ -66,9 +69,10 @@ class Bot:
         if not hasattr(self, "_marker"):
             user = self.service.user("Marker")
             self._marker = (self.service.private(user), user)
-        heard = self._heard
-        await self.service.post(*self._marker, _MARKER)
-        await eventually(lambda: self._heard > heard)
+        # Numbered, because around a restart Discord's history and its gateway can both deliver one.
+        text = f"{_MARKER} {next(_MARKER_NUMBERS)}"
+        await self.service.post(*self._marker, text)
+        await eventually(lambda: text in self._heard)
 
     async def settled(self):
         """Until everything posted so far is dealt with, and every reply is delivered."""
@@ -88,17 +92,17 @@ class Bot:
 
     def _watch_for_markers(self, agent):
         """Platforms deliver in order, so a marker's arrival shows that all before it has arrived."""
-        receive, self._heard = agent.receive, 0
+        receive, self._heard = agent.receive, set()
 
         async def receive_but_markers(events, marks=None):
-            real = [event for event in events if getattr(event, "text", None) != _MARKER]
-            await receive(real, marks)
-            self._heard += len(events) - len(real)
+            markers = [event for event in events if getattr(event, "text", "").startswith(_MARKER)]
+            await receive([event for event in events if event not in markers], marks)
+            self._heard.update(marker.text for marker in markers)
 
         agent.receive = receive_but_markers
 
 
-_MARKER = "(marker)"
+_MARKER, _MARKER_NUMBERS = "(marker)", itertools.count()
 
 
 @dataclass

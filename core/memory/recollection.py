@@ -22,8 +22,6 @@ from core.sources import Lookup
 if TYPE_CHECKING:
     from core.context import Context
 
-__all__ = ["Recollection", "recollect", "spoken"]
-
 RECALL_SECONDS = 2  # A long backlog may still need indexing. What is done by then is kept.
 
 

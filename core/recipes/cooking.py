@@ -27,7 +27,7 @@ def usage(name: str, recipe: Recipe) -> str:
     return code(f"/{name} {(' ' if recipe.words else ' | ').join(recipe.variables).upper()}")
 
 
-async def _cook(name: str, recipe: Recipe, ctx: Context, typed: str) -> str:
+async def _cook(name: str, recipe: Recipe, ctx: Context, typed: str = "") -> str:
     if not ctx.agent.model.configured:
         return ctx.say("recipe.no_model", name=plain(name))
     check_length(ctx, typed)

@@ -153,8 +153,14 @@ async def test_a_command_has_its_rights_its_argument_and_its_failures(bot, group
             if not people.isdigit():
                 raise UserError(f"{plain(people)} is no number.")
             return 12 // int(people)
+
+        @command("greet")
+        async def greet(ctx, name="world"):
+            "Say hello."
+            return f"Hello, {plain(name)}."
         """,
     )
+    assert await group.ana.sends("/greet") == "Hello, world."
     assert await group.ana.sends("/share 4") == "Only this chat's admins can do that."
     assert await group.admin.sends("/share 4") == "3"
     assert await group.admin.sends("/share") == "• /share PEOPLE Share twelve cakes."
