@@ -8,8 +8,9 @@ from core.citations import replace_citations, without_own_list
 from core.markdown import block_quote, link, shorten
 from knowledge.library import Hit
 
+STEM_LETTERS = 5
 _HEADING = re.compile(r"^(\[\d+\]) .*\n", re.MULTILINE)  # As `Sources.add` writes it.
-_TERM = re.compile(r"(?=([\u3040-\u9fff]{2}))|(\d+|[^\W\d\u3040-\u9fff]{4,})")
+_TERM = re.compile(r"(?=([\u3040-\u9fff]{2}))|(\d+)|([^\W\d\u3040-\u9fff]{4,})")
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,4 +110,6 @@ def excerpts(result: str, length: int) -> list[str]:
 
 
 def _terms(text: str) -> set[str]:
-    return {pair or word for pair, word in _TERM.findall(text.casefold())}
+    """A word counts by its start, so that "refund" meets "refunds" in any language with endings."""
+    found = _TERM.findall(text.casefold())
+    return {pair or number or word[:STEM_LETTERS] for pair, number, word in found}

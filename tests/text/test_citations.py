@@ -73,3 +73,16 @@ def test_every_number_shown_leads_to_the_source_that_was_meant(claims):
 @given(st.lists(st.sampled_from([*"[]1?,a`\n ", "[2]", "[9]", "[?]", "[1, 2]"])).map("".join).map(str.strip))
 def test_what_no_model_wrote_passes_unchanged(text):
     assert cite(without_gap_mark(verbatim(text))).text.replace("\\", "") == text
+
+
+@pytest.mark.parametrize(
+    ("answer", "used"),
+    [
+        ("You will receive your refund within three business days from the date of your purchase.", True),
+        ("You will have to ask the shop about that, as it differs from card to card.", False),
+    ],
+)
+def test_a_passage_that_was_reworded_but_not_cited_is_listed(answer, used):
+    sources = Sources()
+    sources.add("Refunds", "", "Refunds are paid within three working days, to the original card.")
+    assert bool(sources.cite(answer, "How long until I get my money back?").sources) == used
