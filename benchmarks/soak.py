@@ -4,7 +4,7 @@
 
 One message in 25 is a question and one in 100 a command; the rest is chatter. Rate limits and pacing
 are on, with budgets too large to reach. Each sample is taken at rest. "Flat" compares the last with the
-fourth, by when every chat has been seen and every library loaded.
+highest of the first four, by when every chat has been seen and every library loaded.
 """
 
 import asyncio
@@ -24,6 +24,8 @@ from tests.standins.server import eventually
 from tests.standins.telegram import TelegramStandIn
 
 SAMPLES, WARM, BURST = 10, 3, 1000
+# Pools keep as many connections as the latest burst needed, so that number rises and falls.
+MOST_GROWTH = {"mebibytes": 1.1, "tasks": 1, "files": 1, "connections": 2}
 COMMANDS = ("/help", "/status", "/stats", "/why", "/memory", "/calc 6*7", "/reminders", "/kb list", "/reset")
 LIMITS = {"KIBITZ_RATE_LIMIT": "on", "KIBITZ_COMMANDS_PER_MINUTE": 1000, "KIBITZ_DAILY_TOKENS": 10**10}
 PROBE = '''
@@ -47,7 +49,8 @@ class Sample(NamedTuple):
     mebibytes: float
     tasks: int
     objects: int
-    handles: int
+    files: int  # Every handle but the connections.
+    connections: int
 
 
 async def probe(service, user):
@@ -81,7 +84,7 @@ async def soak(folder, messages, chats):
         async with kibitz.started("run", KIBITZ_PLUGINS_DIR=folder) as process:
             await eventually(lambda: discord.gateway.live and discord.commands)
             watched = psutil.Process(process.child.pid)
-            print(*(f"{name:>10}" for name in Sample._fields))
+            print(*(f"{name:>11}" for name in Sample._fields))
             while sent < messages:
                 service, room, people = dice.choice(groups)
                 await service.post(room, dice.choice(people), utterance(dice))
@@ -95,8 +98,10 @@ async def soak(folder, messages, chats):
                     tasks, objects = await probe(telegram, probers[telegram])
                     answers = sum(len(room.shown) for _, room, _ in groups)
                     memory = round(watched.memory_info().rss / 2**20, 1)
-                    samples.append(Sample(sent, answers, memory, tasks, objects, watched.num_fds()))
-                    print(*(f"{value:>10}" for value in samples[-1]), flush=True)
+                    connections = len(watched.net_connections())
+                    files = watched.num_fds() - connections
+                    samples.append(Sample(sent, answers, memory, tasks, objects, files, connections))
+                    print(*(f"{value:>11}" for value in samples[-1]), flush=True)
             print("Tracebacks in the log:", process.output.count("Traceback"))
     return samples
 
@@ -104,12 +109,9 @@ async def soak(folder, messages, chats):
 def main(messages=100_000, chats=1000):
     with tempfile.TemporaryDirectory() as folder:
         samples = asyncio.run(soak(Path(folder), messages, chats))
-    # Connections come and go, so the last sample is held against the most that the early ones reached.
     early, last = Sample(*map(max, zip(*samples[: WARM + 1], strict=True))), samples[-1]
-    grown = [
-        name for name in ("mebibytes", "tasks", "handles") if getattr(last, name) > getattr(early, name) * 1.1
-    ]
-    print(f"Grown by over a tenth: {', '.join(grown)}" if grown else "Memory, tasks and handles are flat.")
+    grown = [name for name, most in MOST_GROWTH.items() if getattr(last, name) > getattr(early, name) * most]
+    print(f"Grown: {', '.join(grown)}" if grown else "Memory, tasks and handles are flat.")
     return bool(grown)
 
 
