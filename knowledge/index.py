@@ -1,7 +1,7 @@
 """A collection's vectors and keywords in memory. Each has its own, so no search touches another chat's."""
 
 import asyncio
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -49,7 +49,7 @@ class Builder:
         self._asks: list[bool] = []
         self._lengths: list[int] = []
         self._terms = bytearray()
-        self._vectors = bytearray()
+        self._pages: deque[bytes] = deque()  # Of float16 vectors.
         self._widths: set[int] = set()
 
     def add(self, rows: Sequence[Row]) -> None:
@@ -60,7 +60,7 @@ class Builder:
         self._terms += b"".join(terms)
         if self._embedded:
             self._widths.update(map(len, vectors))
-            self._vectors += np.frombuffer(b"".join(vectors), np.float16).astype(np.float32).data
+            self._pages.append(b"".join(vectors))
 
     def build(self) -> Index:
         passages, lengths = np.array(self._passages, np.int64), np.array(self._lengths, np.int64)
@@ -73,7 +73,7 @@ class Builder:
         pairs.sort()
         vectors, spans = None, np.ones(len(starts), np.float32)
         if len(self._widths) == 1:
-            vectors = np.frombuffer(self._vectors, np.float32).reshape(len(passages), -1)
+            vectors = self._widened().reshape(len(passages), -1)
             spans = np.array([np.linalg.norm(each.sum(axis=0)) for each in np.split(vectors, starts[1:])])
         places = pairs.astype(np.uint32)
         pairs >>= np.uint64(32)
@@ -82,6 +82,15 @@ class Builder:
         return Index(
             passages[starts], starts, asks, owners, lengths, pairs.astype(np.uint32), places, vectors, spans
         )
+
+    def _widened(self) -> Vectors:
+        """numpy fills it without the GIL, whereas growing one buffer page by page stalls the event loop."""
+        values, end = np.empty(sum(map(len, self._pages)) // 2, np.float32), 0
+        while self._pages:
+            page = np.frombuffer(self._pages.popleft(), np.float16)
+            values[end : end + len(page)] = page
+            end += len(page)
+        return values
 
 
 class Indexes:
