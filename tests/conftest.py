@@ -50,6 +50,18 @@ async def service(platform_name):
 
 
 @pytest.fixture
+async def telegram():
+    async with TelegramStandIn.running() as telegram:
+        yield telegram
+
+
+@pytest.fixture
+async def discord():
+    async with DiscordStandIn.running() as discord:
+        yield discord
+
+
+@pytest.fixture
 async def weather():
     async with WeatherStandIn.running() as weather:
         yield weather

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import itertools
 import json
 import ssl
 from collections.abc import AsyncIterator, Callable
@@ -68,9 +67,10 @@ class Service:
                 if stream.response.headers.get("content-type", "").startswith("application/json"):
                     on_chunk(json.loads(await stream.response.aread()))
                     return
-                pauses = itertools.cycle([False] * CHUNKS_AT_ONCE + [True])
+                chunks = 0
                 async for chunk in stream:
-                    if next(pauses):  # Reading what is already buffered lets nothing else run.
+                    chunks += 1
+                    if chunks % CHUNKS_AT_ONCE == 0:  # Reading what is buffered lets nothing else run.
                         await asyncio.sleep(0)
                     silence.reschedule(asyncio.get_running_loop().time() + self._timeout)
                     on_chunk(chunk)

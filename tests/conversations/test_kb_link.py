@@ -3,7 +3,6 @@ import re
 import pytest
 
 from tests.harness import Bot, Chat
-from tests.standins.discord import DiscordStandIn
 from tests.standins.server import eventually
 
 
@@ -79,11 +78,6 @@ class OtherSide(Bot):
 
 
 class TestAcrossPlatforms:
-    @pytest.fixture
-    async def discord(self):
-        async with DiscordStandIn.running() as discord:
-            yield discord
-
     @pytest.fixture
     def extra_env(self, discord):
         return discord.env

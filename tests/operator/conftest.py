@@ -4,20 +4,6 @@ import pytest
 
 from tests.operator.machine import Machine
 from tests.process import Kibitz
-from tests.standins.discord import DiscordStandIn
-from tests.standins.telegram import TelegramStandIn
-
-
-@pytest.fixture
-async def telegram():
-    async with TelegramStandIn.running() as telegram:
-        yield telegram
-
-
-@pytest.fixture
-async def discord():
-    async with DiscordStandIn.running() as discord:
-        yield discord
 
 
 @pytest.fixture

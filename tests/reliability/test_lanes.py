@@ -11,7 +11,6 @@ from core.letters import notice
 from core.pacing import Pacer
 from core.platform import Manners
 from tests.harness import Chat
-from tests.standins.discord import DiscordStandIn
 from tests.standins.server import eventually
 
 FLOODED = "Too many messages are waiting"
@@ -150,11 +149,6 @@ async def test_replies_that_cannot_be_sent_do_not_pile_up_without_end(bot, group
 
 class TestTwoPlatforms:
     pytestmark = pytest.mark.only("telegram")
-
-    @pytest.fixture
-    async def discord(self):
-        async with DiscordStandIn.running() as discord:
-            yield discord
 
     @pytest.fixture
     def extra_env(self, discord):

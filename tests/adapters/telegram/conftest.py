@@ -3,7 +3,6 @@ import pytest
 from adapters.telegram import api, listener, privacy
 from tests.adapters.telegram.driving import RecordingHost, listening, opened
 from tests.standins.server import eventually
-from tests.standins.telegram import TelegramStandIn
 
 
 @pytest.fixture(autouse=True)
@@ -11,12 +10,6 @@ def short_waits(monkeypatch):
     monkeypatch.setattr(api, "BACKOFF_SECONDS", (0.02,))
     monkeypatch.setattr(listener, "CHECK_SECONDS", 0.02)
     monkeypatch.setattr(privacy, "CHECK_SECONDS", 0.02)
-
-
-@pytest.fixture
-async def telegram():
-    async with TelegramStandIn.running() as telegram:
-        yield telegram
 
 
 @pytest.fixture
